@@ -1,0 +1,1 @@
+"""Campaigns, assignments, the editor and review."""

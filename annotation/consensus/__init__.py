@@ -1,0 +1,1 @@
+"""Merging several raters' masks. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Datasets, samples, tags, ground truth, versions, import and export."""

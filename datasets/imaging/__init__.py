@@ -1,0 +1,1 @@
+"""Pixels: scenes, views, alignment and hashes. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Scores for saliency maps. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Settings, accounts, jobs and storage: the base that the three apps stand on."""
