@@ -1,0 +1,42 @@
+"""The `msod` command."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+COMMANDS = {
+    "serve": "start the site and a worker",
+    "worker": "start a worker alone",
+    "ingest": "import a folder, archive or file",
+    "freeze": "make a version of a dataset",
+    "export": "write a version as folders",
+    "train": "train a model on a version",
+    "evaluate": "score a model on a version's test subset",
+    "predict": "write a saliency map for each image, pair or cube",
+    "score": "score a folder of maps against a folder of masks",
+    "inspect": "describe an image, cube or band folder",
+    "align": "estimate the alignment of an RGB and a NIR image",
+    "changepassword": "set a person's password",
+}
+
+# These need no database, so they skip Django's start-up and leave MSOD_HOME alone.
+PLAIN_COMMAND_APPS = {"inspect": "datasets", "align": "datasets", "score": "modeling"}
+
+
+def main() -> None:
+    argv = ["msod", *sys.argv[1:]]
+    name = argv[1] if len(argv) > 1 else "--help"
+    if name in ("-h", "--help") or argv[1:] == ["help"]:
+        print("usage: msod COMMAND [--help]\n")
+        print("\n".join(f"  {command:<16}{does}" for command, does in COMMANDS.items()))
+    elif name == "--version":
+        print(version("msod"))
+    elif name in PLAIN_COMMAND_APPS:
+        module = import_module(f"{PLAIN_COMMAND_APPS[name]}.management.commands.{name}")
+        module.Command().run_from_argv(argv)
+    else:
+        from django.core.management import execute_from_command_line
+
+        os.environ["DJANGO_SETTINGS_MODULE"] = "msod_site.settings"
+        execute_from_command_line(argv)
