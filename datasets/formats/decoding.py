@@ -1,0 +1,108 @@
+"""An image file's samples as they were saved. The format is told by content, never by name."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from datasets.formats import limits
+from msod_site.errors import UserError
+
+# Pillow's own guard would otherwise warn about images that are within our limit.
+Image.MAX_IMAGE_PIXELS = limits.MAX_PIXELS
+
+TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+ORIENTATION_TAG = 274
+_PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    samples: np.ndarray  # (rows, columns, channels), not yet upright, without alpha
+    orientation: int = 1
+    alpha: np.ndarray | None = None
+    palette: np.ndarray | None = None  # (256, 3) uint8; `samples` then holds indices
+    lossy: bool = False
+    bits: int | None = None  # when the file declares fewer than its dtype holds
+
+
+@contextmanager
+def refusing_damage(what: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on a broken file into a refusal.
+
+    Decoders raise nearly every built-in exception on damaged input, so none can be singled out.
+    """
+    try:
+        yield
+    except UserError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise UserError(f"It can't be opened: {str(error.strerror).lower()}.") from error
+    except Exception as error:
+        raise UserError(f"The {what} is truncated or damaged ({error}).") from error
+
+
+def decode(path: Path) -> Decoded:
+    with refusing_damage("image"), path.open("rb") as file:
+        magic = file.read(4)
+        if not magic:
+            raise UserError("The file is empty.")
+        if magic in TIFF_MAGIC:
+            from datasets.formats.tiffs import decode_tiff
+
+            return decode_tiff(path)
+        limits.check_in_memory(path.stat().st_size)
+        file.seek(0)
+        return _decode_bytes(file.read())
+
+
+def _decode_bytes(data: bytes) -> Decoded:
+    try:
+        image = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
+    except UnidentifiedImageError:
+        raise UserError("It is not an image in a known format, or its header is damaged.") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise UserError(f"It has more than the limit of {limits.MAX_PIXELS:,} pixels.") from None
+    limits.check_pixels(image.height, image.width)
+    if image.mode == "P":
+        return _with_palette(image)
+    # libpng is a third faster than Pillow, which would also cut 16-bit colour to 8 bits.
+    if image.format == "PNG":
+        samples = imagecodecs.png_decode(data)
+        # Pillow decodes a PNG again to look for EXIF, so ask only when there is some.
+        has_exif = b"eXIf" in data[-65536:] or any("exif" in key for key in map(str, image.info))
+        return _split_alpha(samples, _orientation(image) if has_exif else 1, lossy=False)
+    lossy = image.format in ("JPEG", "MPO") or (image.format == "WEBP" and b"VP8L" not in data[:64])
+    plain = {"1": "L", "CMYK": "RGB", "YCbCr": "RGB"}.get(image.mode)
+    samples = np.asarray(image.convert(plain) if plain else image)
+    return _split_alpha(samples, _orientation(image), lossy=lossy)
+
+
+def _split_alpha(samples: np.ndarray, orientation: int, *, lossy: bool) -> Decoded:
+    samples = np.atleast_3d(samples)
+    if samples.shape[2] in (2, 4):
+        return Decoded(samples[..., :-1], orientation, alpha=samples[..., -1], lossy=lossy)
+    return Decoded(samples, orientation, lossy=lossy)
+
+
+def _with_palette(image: Image.Image) -> Decoded:
+    indices = np.atleast_3d(np.asarray(image))
+    colours = np.array(image.getpalette("RGB"), np.uint8).reshape(-1, 3)
+    palette = np.zeros((256, 3), np.uint8)
+    palette[: len(colours)] = colours
+    alpha = np.asarray(image.convert("RGBA"))[..., 3] if image.has_transparency_data else None
+    return Decoded(indices, _orientation(image), alpha=alpha, palette=palette)
+
+
+def _orientation(image: Image.Image) -> int:
+    return valid_orientation(image.getexif().get(ORIENTATION_TAG))
+
+
+def valid_orientation(value: object) -> int:
+    """Cameras write 0 and other values outside the standard's 1 to 8, and mean upright."""
+    return int(value) if isinstance(value, int) and 1 <= value <= 8 else 1
