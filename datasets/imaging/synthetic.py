@@ -320,8 +320,7 @@ def simulate_rater(mask: np.ndarray, seed: int, *, care: float = 0.8) -> np.ndar
     inside = (mask > 0).astype(np.uint8)
     if inside.all() or not inside.any():
         return inside
-    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 5)
-    depth -= cv2.distanceTransform(1 - inside, cv2.DIST_L2, 5)
+    inward, outward = (cv2.distanceTransform(part, cv2.DIST_L2, 5) for part in (inside, 1 - inside))
     slip = (1 - care) * 0.05 * np.sqrt(inside.sum())
     wander = _Canvas(inside.shape[0], inside.shape[1], rng).noise(10, 12)
-    return (depth + slip * (wander + rng.normal(0.2, 0.5)) > 0).astype(np.uint8)
+    return (inward + slip * (wander + rng.normal(0.2, 0.5)) > outward).astype(np.uint8)
