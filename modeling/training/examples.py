@@ -1,0 +1,80 @@
+"""What recipes train on, and how a scene becomes the two branches' views."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from datasets.imaging.scene import Scene
+from msod_site.errors import UserError
+
+
+@dataclass(frozen=True)
+class Example:
+    """A sample whose pixels are read on demand, so that a long list of them costs no memory."""
+
+    name: str
+    scene: Callable[[], Scene]
+    mask: Callable[[], np.ndarray] | None = None
+    """None when there is no ground truth. That differs from an empty mask, which is an answer."""
+
+
+def labelled(examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if example.mask is not None]
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Say which sample or file a refusal is about."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from error
+
+
+def check_bands(scene: Scene, bands: Sequence[int]) -> None:
+    """Refuse a cube that lacks a chosen band. `bands` count from 1."""
+    if scene.kind != "cube":
+        return
+    for band in bands:
+        if band > scene.band_count:
+            raise UserError(f"The cube has {scene.band_count} bands, so there is no band {band}.")
+        if band - 1 not in scene.good_bands:
+            raise UserError(f"Band {band} of the cube is marked as bad.")
+
+
+def has_second_view(scene: Scene, bands: Sequence[int] = ()) -> bool:
+    return len(bands) == 4 if bands and scene.kind == "cube" else scene.has_nir
+
+
+def first_view(scene: Scene, bands: Sequence[int] = ()) -> np.ndarray:
+    """uint8 (rows, columns, 3): RGB, or the first three chosen bands of a cube."""
+    if not bands or scene.kind != "cube":
+        return scene.rgb()
+    check_bands(scene, bands)
+    return np.dstack([scene.levels(band - 1) for band in bands[:3]])
+
+
+def second_view(scene: Scene, bands: Sequence[int] = ()) -> np.ndarray | None:
+    """uint8 (rows, columns): NIR, or the fourth chosen band of a cube. None if there is neither."""
+    if not bands or scene.kind != "cube":
+        return scene.nir()
+    check_bands(scene, bands)
+    return scene.levels(bands[3] - 1) if len(bands) == 4 else None
+
+
+def resized(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    shrinks = image.shape[0] >= rows and image.shape[1] >= columns
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return cv2.resize(image, (columns, rows), interpolation=method)
+
+
+def three_channels(view: np.ndarray) -> np.ndarray:
+    return view if view.ndim == 3 else np.dstack([view] * 3)
+
+
+def square(view: np.ndarray, side: int) -> np.ndarray:
+    """uint8 (side, side, 3). One channel is repeated."""
+    return three_channels(resized(view, side, side))

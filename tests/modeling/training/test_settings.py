@@ -1,0 +1,37 @@
+import json
+from dataclasses import asdict
+
+import pytest
+
+from modeling.training.settings import RECIPES, QuickSettings, parse_settings
+from msod_site.errors import UserError
+
+
+@pytest.mark.parametrize("kind", RECIPES.values())
+def test_defaults_are_within_their_own_limits_and_survive_json(kind):
+    assert parse_settings(kind, json.loads(json.dumps(asdict(kind())))) == kind()
+
+
+def test_text_is_read_as_people_type_it():
+    given = {"bands": " 5, 3 1,8", "learning_rate": "1e-4", "steps": "", "seed": "7"}
+    expected = QuickSettings(bands=(5, 3, 1, 8), learning_rate=1e-4, seed=7)
+    assert parse_settings(QuickSettings, given) == expected
+
+
+@pytest.mark.parametrize(
+    ("recipe", "given", "message"),
+    [
+        ("quick", {"blocks": 3}, "no setting “blocks”"),
+        ("quick", {"steps": "0"}, "Steps must be a whole number from 1"),
+        ("quick", {"steps": "1.5"}, "Steps must be a whole number"),
+        ("quick", {"learning_rate": "nan"}, "Learning rate must be a number"),
+        ("quick", {"size": 100}, "multiple of 14"),
+        ("quick", {"backbone": "vgg"}, "dinov2-small or scratch"),
+        ("quick", {"bands": "0,1,2"}, "counting from 1"),
+        ("quick", {"bands": "1,2"}, "three bands"),
+        ("cyclegan", {"size": 48}, "crop .64. can't exceed"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(recipe, given, message):
+    with pytest.raises(UserError, match=message):
+        parse_settings(RECIPES[recipe], given)
