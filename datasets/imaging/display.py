@@ -10,10 +10,9 @@ def to_uint8(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """Map low..high linearly to 0..255, clipping. NaN is black."""
     if high <= low:  # a flat image has no contrast to stretch
         return np.where(values > 0, 128, 0).astype(np.uint8)
-    values = np.ascontiguousarray(values, np.float32)
     gain = 255 / (high - low)
-    # One saturating pass. The ceiling keeps outliers from overflowing OpenCV's rounding.
-    plane = np.minimum(values, high).reshape(len(values), -1)
+    plane = np.fmax(values, low, dtype=np.float32, order="C").reshape(len(values), -1)
+    np.minimum(plane, high, out=plane)  # outliers would overflow OpenCV's rounding
     levels = cv2.addWeighted(plane, gain, plane, 0, -low * gain, dtype=cv2.CV_8U)
     return levels.reshape(values.shape)
 
