@@ -10,7 +10,7 @@ from datasets.imaging.alignment.structure import SMALLEST, edge_field, fitted, g
 
 _SIDE = 256
 _TILE = 64
-_MATCH = 0.13  # a tile's correlation that chance seldom reaches
+_MATCH = 0.13  # a correlation that a whole tile seldom reaches by chance
 _CHANCE = 6  # unrelated views have a `similarity` below this
 _LARGE = 1500
 
@@ -45,7 +45,7 @@ def _judge(reference: np.ndarray, moving: np.ndarray, *, must_share: bool = True
     tiles = match_tiles(first, second, tile=_TILE, step=_TILE, reach=8)
     tolerance = max(0.9, 1.7 * shape[1] / min(reference.shape[1], moving.shape[1]))
     near = np.linalg.norm(tiles.shifts, axis=1) <= tolerance
-    found = tiles.peaks > _MATCH
+    found = tiles.peaks > _MATCH * _TILE / min(_TILE, *shape)
     still = (found & near).sum()
     moved = (found & ~near & (tiles.unshifted < 0.8 * tiles.peaks)).sum()
     if moved >= max(3, 4 * still):

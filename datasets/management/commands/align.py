@@ -3,10 +3,18 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from datasets.formats.images import read_image
+from datasets.formats.images import Picture, read_image
 from datasets.imaging.alignment import estimate, largest_shift
 from datasets.imaging.planes import NIR, ImagePlanes
 from msod_site.commands import PlainCommand
+from msod_site.errors import UserError
+
+
+def _read(path: Path) -> Picture:
+    try:
+        return read_image(path)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
 
 
 class Command(PlainCommand):
@@ -22,7 +30,7 @@ class Command(PlainCommand):
         )
 
     def run(self, **options: Any) -> dict[str, Any]:
-        planes = ImagePlanes(["rgb", "nir"], lambda slot: read_image(options[slot]))
+        planes = ImagePlanes(["rgb", "nir"], lambda slot: _read(options[slot]))
         rgb, nir = planes.rgb(), planes.levels(NIR)
         found = estimate(rgb, nir, perspective=options["perspective"])
         return {
