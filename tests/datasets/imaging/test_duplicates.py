@@ -47,7 +47,7 @@ def test_a_frame_without_structure_matches_nothing(frame):
 
 def test_samples_chain_through_any_of_their_views():
     a, b, c, d = (rng.bytes(32) for _ in range(4))
-    samples = [[a, b], [d, d], [flipped(b, range(0, 256, 9)), c], [], [b"", c]]
+    samples = [[a, b], [d, d], [flipped(b, range(30)), c], [], [b"", c]]
     assert near_groups(samples) == [[0, 2, 4]]
     assert near_groups(samples[::-1]) == [[0, 2, 4]]
 
