@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import imagecodecs
 import numpy as np
@@ -47,6 +48,15 @@ def refusing_damage(what: str) -> Iterator[None]:
         raise UserError(f"The {what} is truncated or damaged ({error}).") from error
 
 
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Say which file a refusal is about."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from error
+
+
 def decode(path: Path) -> Decoded:
     with refusing_damage("image"), path.open("rb") as file:
         magic = file.read(4)
@@ -61,14 +71,20 @@ def decode(path: Path) -> Decoded:
         return _decode_bytes(file.read())
 
 
-def _decode_bytes(data: bytes) -> Decoded:
+def open_header(file: IO[bytes]) -> Image.Image:
+    """An image other than a TIFF, within the limits and not yet decoded."""
     try:
-        image = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
+        image = Image.open(file, formats=_PILLOW_FORMATS)
     except UnidentifiedImageError:
         raise UserError("It is not an image in a known format, or its header is damaged.") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UserError(f"It has more than the limit of {limits.MAX_PIXELS:,} pixels.") from None
     limits.check_pixels(image.height, image.width)
+    return image
+
+
+def _decode_bytes(data: bytes) -> Decoded:
+    image = open_header(io.BytesIO(data))
     if image.mode == "P":
         return _with_palette(image)
     # libpng is a third faster than Pillow, which would also cut 16-bit colour to 8 bits.

@@ -36,6 +36,8 @@ def check_complete(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
     needed = max(max(map(sum, zip(p.dataoffsets, p.databytecounts, strict=True))) for p in pages)
     if needed > size:
         raise UserError(f"The TIFF is truncated: it has {size:,} of at least {needed:,} bytes.")
+    if pages[0].samplesperpixel > 1 or tiff.pages.next_page_offset is None:
+        return
     # tifffile stops quietly at a page that lies past the end, which would drop bands.
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     if any(tiff.filehandle.read(tiff.tiff.offsetsize)):

@@ -93,6 +93,8 @@ class CubePlanes:
             values *= self._settings["scale"]
         if "gains" in self._settings:
             values *= np.array(self._settings["gains"], np.float32)[bands, None, None]
+        if "offsets" in self._settings and len(self._arrays) == 1:  # references cancel them
+            values += np.array(self._settings["offsets"], np.float32)[bands, None, None]
         return values
 
     def _measured(

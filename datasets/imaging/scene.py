@@ -65,7 +65,7 @@ class Scene:
         files = self.spec["files"]
         if self.kind != "cube":
             return ImagePlanes(list(files), lambda slot: read_image(self._locate(files[slot])))
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             slot: np.load(self._locate(files[slot]), mmap_mode="r", allow_pickle=False)
             for slot in ("cube", "dark", "white")
             if slot in files
@@ -89,14 +89,14 @@ class Scene:
 
     def levels(self, index: int, step: int = 1) -> np.ndarray:
         """uint8 (rows, columns): one aligned band as it is shown."""
-        self._check(index)
+        self.check_band(index)
         if isinstance(self._planes, ImagePlanes) and self._on_grid(index):
             return np.ascontiguousarray(self._planes.levels(index)[::step, ::step])
         return to_uint8(self.band(index, step), *self._planes.display_range([index]))
 
     def unaligned(self, band_index: int) -> np.ndarray:
         """uint8: one band on its own grid, which for a pair's NIR may have another size."""
-        self._check(band_index)
+        self.check_band(band_index)
         return self._planes.levels(band_index)
 
     def band(self, index: int, step: int = 1) -> np.ndarray:
@@ -119,7 +119,7 @@ class Scene:
         values[self.good_bands] = pixel[:, 0, 0]
         return values
 
-    def _check(self, index: int) -> None:
+    def check_band(self, index: int) -> None:
         if not 0 <= index < self.band_count:
             raise UserError(f"There is no band {index}: they run from 0 to {self.band_count - 1}.")
 
@@ -134,13 +134,13 @@ class Scene:
     def _windows(self, indices: Sequence[int] | None, rows: slice, columns: slice) -> np.ndarray:
         indices = range(self.band_count) if indices is None else indices
         for index in indices:
-            self._check(index)
+            self.check_band(index)
         if all(map(self._on_grid, indices)):
             return self._planes.read(indices, rows, columns)
         return np.stack([self._window(index, rows, columns) for index in indices])
 
     def _window(self, index: int, rows: slice, columns: slice) -> np.ndarray:
-        self._check(index)
+        self.check_band(index)
         if self._on_grid(index):
             return self._planes.read([index], rows, columns)[0]
         matrix = self._matrix(index)

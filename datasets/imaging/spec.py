@@ -23,6 +23,7 @@ class CubeSettings(TypedDict, total=False):
     no_data: float
     bad_bands: list[int]
     gains: list[float]
+    offsets: list[float]  # added last, after scale and gains, as GeoTIFF defines them
     band_alignment: list[Matrix | None]
 
 
