@@ -1,5 +1,144 @@
-from msod_site.home import home
+"""Django's settings. People change them through the MSOD_* environment variables."""
+
+import zlib
+from pathlib import Path
+
+import environ
+
+from msod_site.home import home, secret_key
+
+env = environ.Env()
+PACKAGE = Path(__file__).parent
 
 HOME = home()
-SECRET_KEY = "x"
-DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "msod.sqlite3")}}
+try:
+    SECRET_KEY = secret_key(HOME)
+except OSError as error:
+    raise SystemExit(f"MSOD_HOME can't be used: {HOME}: {error.strerror}") from None
+try:
+    CACHE_BYTES = int(env.float("MSOD_CACHE_GB", 10) * 1e9)
+except ValueError:
+    raise SystemExit("MSOD_CACHE_GB must be a number of gigabytes, such as 10.") from None
+IMPORT_ROOTS = [
+    Path(root.strip()).expanduser().resolve() for root in env.list("MSOD_IMPORT_ROOTS", default=[])
+]
+
+DEBUG = False
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = LOOPBACK_HOSTS + env.list("MSOD_ALLOWED_HOSTS", default=[])
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_htmx",
+    "msod_site",
+    "msod_site.accounts",
+    "msod_site.jobs",
+    "datasets",
+    "annotation",
+    "modeling",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "msod_site.accounts.middleware.SignInRequired",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "msod_site.middleware.ShowRefusals",
+]
+
+ROOT_URLCONF = "msod_site.urls"
+FORM_RENDERER = "msod_site.forms.Renderer"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.templatetags.static",
+                "django.contrib.humanize.templatetags.humanize",
+                "msod_site.template_filters",
+            ],
+        },
+    }
+]
+
+DATABASES: dict[str, dict[str, object]] = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(HOME / "msod.sqlite3"),
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A deferred transaction that has read can't wait for the write lock; it just fails.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA mmap_size=1073741824;",
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+BROKER_FILE = HOME / "broker.sqlite3"
+
+STORAGES = {
+    "default": {
+        "BACKEND": "msod_site.storage.disk.AtomicStorage",
+        "OPTIONS": {"location": HOME / "store"},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+
+def _static_stamp() -> str:
+    """Changes whenever a static file does.
+
+    It prefixes every static URL, so that ES modules, which import each other by relative path,
+    can be cached for good and still never go stale after an upgrade.
+    """
+    apps = ("msod_site", "datasets", "annotation", "modeling")
+    files = sorted(path for app in apps for path in (PACKAGE.parent / app / "static").rglob("*.*"))
+    return f"{zlib.crc32(repr([path.stat().st_mtime_ns for path in files]).encode()):08x}"
+
+
+STATIC_URL = f"/static/{_static_stamp()}/"
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 365 * 24 * 3600
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:login"
+LOGIN_REDIRECT_URL = "/"
+# Browsers share cookies between ports, so Django's names would clash with other local sites.
+SESSION_COOKIE_NAME = "msod_session"
+CSRF_COOKIE_NAME = "msod_csrf"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

@@ -1,0 +1,104 @@
+"""What a job's function is given, and the one place that calls such a function."""
+
+import logging
+import math
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils.module_loading import import_string
+
+from msod_site.errors import UserError, describe
+from msod_site.jobs import lifecycle
+from msod_site.jobs.models import Job, LogLine, Picture, Point
+from msod_site.reporting import Reporter
+from msod_site.storage import blobs
+
+logger = logging.getLogger(__name__)
+PROGRESS_SECONDS = 0.25
+
+
+class Stopped(BaseException):
+    """The job was cancelled or taken over. Not an Exception, so that no handler swallows it."""
+
+
+class JobContext(Reporter):
+    """One attempt at a job. Every write through it first checks that the attempt still holds."""
+
+    def __init__(self, job: Job, attempt: int) -> None:
+        self.job = job
+        self.attempt = attempt
+        self._reported_at = 0.0
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """The transaction for a job's own writes. Do no image work inside it."""
+        with transaction.atomic():
+            if not lifecycle.beat(self.job.pk, self.attempt):
+                raise Stopped
+            yield
+
+    def finish(self, result: dict[str, Any]) -> None:
+        """Call last inside `atomic`, when the writes there must not be repeated after a crash.
+
+        Otherwise just return the result from the function.
+        """
+        lifecycle.finish(self.job.pk, self.attempt, result)
+
+    def progress(self, done: float, total: float, message: str = "") -> None:
+        if done < total and time.monotonic() - self._reported_at < PROGRESS_SECONDS:
+            return
+        self._reported_at = time.monotonic()
+        row = lifecycle.held(self.job.pk, self.attempt)
+        if not row.update(progress=min(done / total, 1) if total else 0, message=message[:300]):
+            raise Stopped
+
+    def log(self, text: str) -> None:
+        with self.atomic():
+            LogLine.objects.create(job=self.job, text=text)
+
+    def scalars(self, step: int, values: dict[str, float]) -> None:
+        finite = {name: float(value) for name, value in values.items() if math.isfinite(value)}
+        with self.atomic():
+            Point.objects.create(job=self.job, step=step, values=finite)
+
+    def picture(self, caption: str, png: bytes) -> None:
+        sha256 = blobs.put_bytes(png)
+        with self.atomic():
+            Picture.objects.create(job=self.job, caption=caption[:300], sha256=sha256)
+
+    def save_checkpoint(self, path: Path) -> None:
+        with path.open("rb") as file:
+            name = default_storage.save(f"checkpoints/{self.job.pk}-{uuid4().hex}", File(file))
+        unused = name
+        try:
+            with self.atomic():
+                Job.objects.filter(pk=self.job.pk).update(checkpoint=name)
+            unused, self.job.checkpoint = self.job.checkpoint, name
+        finally:
+            if unused:
+                default_storage.delete(unused)
+
+    def load_checkpoint(self) -> Path | None:
+        return Path(default_storage.path(self.job.checkpoint)) if self.job.checkpoint else None
+
+
+def execute(context: JobContext) -> None:
+    """Call the job's function and record how it ended."""
+    job = context.job
+    with suppress(Stopped):
+        try:
+            context.finish(import_string(job.function)(context, **job.params) or {})
+        except (UserError, OSError) as error:
+            lifecycle.fail(job.pk, context.attempt, describe(error))
+        except Exception as error:
+            logger.exception("Job %s crashed", job.pk)
+            LogLine.objects.create(job=job, text=traceback.format_exc())
+            lifecycle.fail(job.pk, context.attempt, f"Unexpected {describe(error)}")

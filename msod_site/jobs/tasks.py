@@ -1,0 +1,61 @@
+"""The one Celery task: claim a job, run it in a child process, and watch over it."""
+
+import signal
+import subprocess
+import threading
+from contextlib import suppress
+from typing import Any
+
+from celery.signals import worker_shutting_down
+
+from msod_site.celery import RUN_JOB, app
+from msod_site.jobs import lifecycle
+from msod_site.processes import python_module
+
+GRACE_SECONDS = 3
+stopping = threading.Event()
+
+
+@worker_shutting_down.connect
+def _stop(**_: Any) -> None:
+    stopping.set()
+
+
+@app.task(name=RUN_JOB)
+def run_job(job_id: int) -> None:
+    attempt = lifecycle.claim(job_id)
+    if attempt is None:
+        return
+    command = python_module("msod_site.jobs.child", job_id, attempt)
+    # In a session of its own, so that Ctrl+C reaches the worker, which hands the job back.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as child:
+        try:
+            _watch(child, job_id, attempt)
+        finally:
+            child.kill()
+    if stopping.is_set():
+        lifecycle.release(job_id, attempt)
+    else:  # Changes nothing if the child recorded its own end.
+        lifecycle.lose(job_id, attempt, _cause_of_death(child.returncode))
+
+
+def _watch(child: subprocess.Popen[bytes], job_id: int, attempt: int) -> None:
+    while not stopping.is_set():
+        if _exits_within(child, lifecycle.HEARTBEAT_SECONDS):
+            return
+        if not lifecycle.beat(job_id, attempt):
+            _exits_within(child, GRACE_SECONDS)
+            return
+
+
+def _exits_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(seconds)
+    return child.returncode is not None
+
+
+def _cause_of_death(code: int) -> str:
+    if code == -9:
+        return "Its process was killed, perhaps for lack of memory."
+    reason = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+    return f"Its process died ({reason})."

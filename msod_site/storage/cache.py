@@ -1,0 +1,61 @@
+"""Previews, features and embeddings: kept while there is room, and made again when missing."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from django.conf import settings
+
+from msod_site.storage.disk import replacing
+
+
+def folder() -> Path:
+    """Any file under here counts towards the cap and may vanish at any time."""
+    return settings.HOME / "cache"
+
+
+def get(key: str) -> bytes | None:
+    path = _path(key)
+    try:
+        os.utime(path)
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def put(key: str, data: bytes) -> None:
+    # A full disk, or the folder deleted under us, costs only the time to make it again.
+    with suppress(OSError), replacing(_path(key)) as draft:
+        draft.write_bytes(data)
+
+
+def fetch(key: str, make: Callable[[], bytes]) -> bytes:
+    """The bytes for a key, which must name everything that they depend on."""
+    data = get(key)
+    if data is None:
+        data = make()
+        put(key, data)
+    return data
+
+
+def trim() -> None:
+    """Delete the least recently used files until the cache fits its cap."""
+    files = []
+    for path in folder().rglob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file():
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
+    excess = sum(size for _, size, _ in files) - settings.CACHE_BYTES
+    for _, size, path in sorted(files):
+        if excess <= 0:
+            return
+        path.unlink(missing_ok=True)
+        excess -= size
+
+
+def _path(key: str) -> Path:
+    name = hashlib.sha256(key.encode()).hexdigest()
+    return folder() / name[:2] / name

@@ -1,0 +1,41 @@
+"""Filters that every template can use."""
+
+import json
+from datetime import datetime
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+register = template.Library()
+
+
+@register.filter
+def as_json(value: object) -> str:
+    """For a `data-` attribute. The template escapes it like any other text."""
+    return json.dumps(value)
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    recent = (timezone.now() - moment).total_seconds() < 60
+    text = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    exact = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+@register.filter
+def counted(number: int, noun: str) -> str:
+    """`1200|counted:"sample"` is "1,200 samples"; "person,people" gives an irregular plural."""
+    one, _, many = noun.partition(",")
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,0 +1,19 @@
+from django.contrib.auth.decorators import login_not_required
+from django.db import connection
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path
+
+
+@login_not_required
+def health(request: HttpRequest) -> HttpResponse:
+    connection.ensure_connection()
+    return HttpResponse("ok", content_type="text/plain")
+
+
+urlpatterns = [
+    path("healthz", health, name="health"),
+    path("", include("msod_site.accounts.urls")),
+    path("", include("datasets.urls")),
+    path("", include("annotation.urls")),
+    path("", include("modeling.urls")),
+]
