@@ -2,8 +2,20 @@ import os
 from pathlib import Path
 
 import pytest
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+from playwright.sync_api import Error, sync_playwright
 
+from datasets.catalogue import create_dataset
+from datasets.models import Role
+from tests import browsing
+from tests.factories import person
+from tests.live import Site
 from tests.support import unavailable
+
+# Playwright's synchronous API keeps an event loop running, which Django takes for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +25,94 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         unavailable("MSOD_TEST_DATA does not name a folder of real data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def dataset(db):
+    return create_dataset("orchard")
+
+
+@pytest.fixture
+def admin(dataset):
+    return person("admin", dataset, Role.ADMIN)
+
+
+@pytest.fixture
+def reviewer(dataset):
+    return person("reviewer", dataset, Role.REVIEWER)
+
+
+@pytest.fixture
+def annotator(dataset):
+    return person("annotator", dataset, Role.ANNOTATOR)
+
+
+@pytest.fixture
+def outsider(db):
+    """Administers another dataset, and has no part in this one."""
+    return person("outsider", create_dataset("elsewhere"), Role.ADMIN)
+
+
+@pytest.fixture
+def client_of(db):
+    def signed_in(user):
+        client = Client()
+        client.force_login(user)
+        return client
+
+    return signed_in
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        try:
+            chromium = browsing.launch(playwright)
+        except Error as error:
+            unavailable(f"no Chromium on PATH or from Playwright: {error.message.splitlines()[0]}")
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture(scope="session")
+def shared_site(django_db_setup):
+    with Site(settings.HOME) as running:
+        yield running
+
+
+@pytest.fixture
+def site(shared_site, transactional_db):
+    """The real server and worker, on the database and store that the test itself uses."""
+    assert connection.settings_dict["NAME"] == str(settings.HOME / "msod.sqlite3")
+    return shared_site
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a browser window of its own. A script's uncaught error fails the test."""
+    contexts, errors = [], []
+
+    def open_window(url, **options):
+        options = {"viewport": {"width": 1360, "height": 860}, "base_url": url} | options
+        contexts.append(browser.new_context(**options))
+        contexts[-1].set_default_timeout(60_000)
+        contexts[-1].on("weberror", lambda error: errors.append(error.error))
+        return contexts[-1].new_page()
+
+    yield open_window
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+@pytest.fixture
+def page_of(site, open_page, client_of):
+    """A browser page on `site`, signed in. Options go to Playwright's `new_context`."""
+
+    def signed_in(user, **options):
+        page = open_page(site.url, **options)
+        session = client_of(user).cookies[settings.SESSION_COOKIE_NAME]
+        page.context.add_cookies([{"name": session.key, "value": session.value, "url": site.url}])
+        return page
+
+    return signed_in

@@ -11,8 +11,7 @@ os.environ["MSOD_HOME"] = tempfile.mkdtemp(prefix="msod-test-")
 atexit.register(shutil.rmtree, os.environ["MSOD_HOME"], ignore_errors=True)
 
 from msod_site.settings import *  # noqa: E402, F403
-from msod_site.settings import DATABASES, HOME  # noqa: E402
+from msod_site.settings import DATABASES  # noqa: E402
 
-# A file, as in production: a job's heartbeat writes from a second thread.
-DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# The home's own file, so that a real server and worker can share it with the test.
+DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}

@@ -1,0 +1,62 @@
+"""Inviting people, and changing what they may do."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from datasets.models import Dataset, Invitation, Membership, Role
+from msod_site.accounts.models import User
+from msod_site.errors import UserError
+
+INVITATION_LIFETIME = timedelta(days=7)
+
+
+def invite(dataset: Dataset, role: Role, note: str = "") -> str:
+    """Return the token for one person's link. It can't be shown again."""
+    token = secrets.token_urlsafe(24)
+    expires_at = timezone.now() + INVITATION_LIFETIME
+    dataset.invitations.create(role=role, note=note, token_hash=_hash(token), expires_at=expires_at)
+    return token
+
+
+def find_invitation(token: str) -> Invitation:
+    live = Invitation.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now())
+    invitation = live.select_related("dataset").first()
+    if invitation is None:
+        raise UserError("This invitation was used, was withdrawn or has expired. Ask for another.")
+    return invitation
+
+
+@transaction.atomic
+def accept(token: str, user: User) -> Dataset:
+    """Use up an invitation. The user is saved here if new, and never loses a higher role."""
+    invitation = find_invitation(token)
+    invitation.delete()
+    if user.pk is None:
+        user.save()
+    membership, _ = Membership.objects.get_or_create(
+        dataset=invitation.dataset, user=user, defaults={"role": invitation.role}
+    )
+    membership.role = max(membership.role, invitation.role)
+    membership.save()
+    return invitation.dataset
+
+
+@transaction.atomic
+def change_role(membership: Membership, role: Role | None) -> None:
+    """None removes the person from the dataset. Their work stays."""
+    others = membership.dataset.memberships.filter(role=Role.ADMIN).exclude(pk=membership.pk)
+    if membership.role == Role.ADMIN and role != Role.ADMIN and not others.exists():
+        raise UserError(f"{membership.user} is the only admin. Make someone else one first.")
+    if role is None:
+        membership.delete()
+    else:
+        membership.role = role
+        membership.save()
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,27 @@
+from datasets.models.imports import CameraProfile, Import, ImportChange, PreviewRow
+from datasets.models.masks import GroundTruth, Mask
+from datasets.models.people import Dataset, Invitation, Membership, Role
+from datasets.models.samples import Alignment, Revision, Sample
+from datasets.models.tags import Facet, TagSet
+from datasets.models.versions import Entry, Subset, Version
+
+__all__ = [
+    "Alignment",
+    "CameraProfile",
+    "Dataset",
+    "Entry",
+    "Facet",
+    "GroundTruth",
+    "Import",
+    "ImportChange",
+    "Invitation",
+    "Mask",
+    "Membership",
+    "PreviewRow",
+    "Revision",
+    "Role",
+    "Sample",
+    "Subset",
+    "TagSet",
+    "Version",
+]

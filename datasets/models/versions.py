@@ -1,0 +1,70 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from datasets.models.masks import GroundTruth
+from datasets.models.people import Dataset
+from datasets.models.samples import Revision, Sample
+from datasets.models.tags import TagSet
+from msod_site.jobs.models import Job
+
+
+class Subset(models.TextChoices):
+    TRAIN = "train"
+    VAL = "val", "Validation"
+    TEST = "test"
+
+
+class Version(models.Model):
+    """A dataset at one moment, split into subsets. What its hash covers never changes."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    hash = models.CharField(max_length=64)
+    ratio = models.CharField(max_length=60)
+    seed = models.BigIntegerField()
+    notes = models.TextField(blank=True)
+    counts = models.JSONField(help_text="Samples by subset")
+    labelled = models.JSONField(help_text="Samples with ground truth, by subset")
+    kinds = models.JSONField(help_text="Samples by kind")
+    export_job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["dataset", "number"], name="version_numbers")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.dataset.name}@{self.number}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("datasets:version", args=[self.dataset_id, self.number])
+
+    @property
+    def size(self) -> int:
+        return sum(self.counts.values())
+
+
+class Entry(models.Model):
+    """One sample as a version froze it."""
+
+    version = models.ForeignKey(Version, models.PROTECT, related_name="entries", db_index=False)
+    name = models.CharField(max_length=200)
+    subset = models.CharField(max_length=5, choices=Subset)
+    sample = models.ForeignKey(Sample, models.PROTECT, related_name="entries")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
+    ground_truth = models.ForeignKey(GroundTruth, models.PROTECT, null=True, related_name="+")
+    tagset = models.ForeignKey(TagSet, models.PROTECT, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "name"], name="entry_names")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self.tagset.tags

@@ -1,0 +1,35 @@
+from datetime import timedelta
+from typing import Any
+
+from django import template
+from django.utils import timezone
+
+from datasets.access import MemberRequest
+from msod_site.jobs import curves
+from msod_site.jobs.models import Job
+
+register = template.Library()
+LOG_LINES = 500
+
+
+def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
+    age = timezone.now() - job.created_at
+    log = list(job.log.order_by("-pk")[:LOG_LINES])
+    return {
+        "request": request,
+        "job": job,
+        "here": request.htmx.current_url_abs_path or request.get_full_path(),
+        "stalled": age > timedelta(seconds=10),
+        "refresh_ms": 300 if age < timedelta(seconds=10) else 1000,
+        "log": log[::-1],
+        "last_line": log[0].pk if log else 0,
+        "charts": curves.charts(job),
+        "points": job.points.count(),
+        "picture": job.pictures.order_by("pk").last(),
+    }
+
+
+@register.inclusion_tag("datasets/_job_panel.html", takes_context=True)
+def job_panel(context: template.Context, job: Job) -> dict[str, Any]:
+    """Live progress, log, curves and cancel. The page reloads itself when the job ends."""
+    return panel_context(context["request"], job)

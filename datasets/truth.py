@@ -1,0 +1,50 @@
+"""Storing masks, and making one a sample's ground truth."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from django.db import transaction
+
+from datasets.formats.masks import encode_mask
+from datasets.models import GroundTruth, Mask, Sample
+from msod_site.accounts.models import User
+from msod_site.errors import UserError
+from msod_site.storage import blobs
+
+
+def store_mask(
+    sample: Sample, labels: np.ndarray, origin: Mask.Origin, author: User | None = None
+) -> Mask:
+    """Put uint8 labels in the store, outside any transaction, and return the row unsaved."""
+    if labels.shape != (sample.height, sample.width):
+        raise UserError(
+            f"The mask is {labels.shape[1]}×{labels.shape[0]}, "
+            f"but {sample.name} is {sample.width}×{sample.height}."
+        )
+    return Mask(
+        sample=sample,
+        sha256=blobs.put_bytes(encode_mask(labels)),
+        origin=origin,
+        author=author,
+        coverage=np.count_nonzero(labels) / labels.size,
+    )
+
+
+@transaction.atomic
+def set_ground_truth(
+    mask: Mask,
+    method: str,
+    *,
+    inputs: Sequence[Mask] = (),
+    soft_map: str = "",
+    user: User | None = None,
+) -> GroundTruth:
+    """Append to the sample's history. Saves the mask if it is new."""
+    if mask.pk is None:
+        mask.save()
+    truth = GroundTruth.objects.create(
+        sample_id=mask.sample_id, mask=mask, method=method, soft_map=soft_map, created_by=user
+    )
+    truth.inputs.add(*inputs)
+    Sample.objects.filter(pk=mask.sample_id).update(ground_truth=truth)
+    return truth

@@ -1,0 +1,1 @@
+"""Freezing, reading and exporting versions."""

@@ -1,0 +1,60 @@
+"""The grid of samples, and actions on many at once."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from datasets import curation, tags
+from datasets.access import MemberRequest, dataset_view
+from datasets.filters import SampleFilter
+from datasets.models import Dataset, Role, Sample
+from datasets.tiles import sample_tiles
+from msod_site.errors import UserError
+from msod_site.template_filters import counted
+
+PAGE_SIZE = 56
+
+
+@dataset_view(Role.ANNOTATOR)
+def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    form = SampleFilter(dataset, request.GET)
+    ids = form.samples().values_list("pk", flat=True)
+    page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "filter": form,
+        "page": page,
+        "tiles": sample_tiles(request, page.object_list, form.query),
+        "is_empty": not page.paginator.count and not dataset.samples.exists(),
+    }
+    return render(request, "datasets/samples.html", context)
+
+
+@dataset_view(Role.REVIEWER, "POST")
+def bulk(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    """Act on the ticked samples, or on all that match the filter in the URL."""
+    form = SampleFilter(dataset, request.GET)
+    chosen = _selection(request, form)
+    action = request.POST.get("action")
+    if action == "tag":
+        facet, _, value = request.POST.get("tag", "").partition("\t")
+        count = tags.set_tags(dataset, chosen, {facet: value})
+        done = f"Tagged {value}" if value else f"Cleared {facet}"
+    elif action in ("archive", "restore"):
+        count = curation.set_archived(chosen, action == "archive")
+        done = f"{action.capitalize()}d"
+    else:
+        raise UserError("Choose what to do with the samples.")
+    messages.success(request, f"{done}: {counted(count, 'sample')}.")
+    return redirect(f"{reverse('datasets:samples', args=[dataset.pk])}?{request.GET.urlencode()}")
+
+
+def _selection(request: MemberRequest, form: SampleFilter) -> QuerySet[Sample]:
+    if "everything" in request.POST:
+        return form.samples()
+    ids = [pk for pk in request.POST.getlist("sample") if pk.isdecimal() and len(pk) < 19]
+    if not ids:
+        raise UserError("Tick some samples first.")
+    return form.dataset.samples.filter(pk__in=ids)

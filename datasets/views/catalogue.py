@@ -1,0 +1,68 @@
+"""The list of datasets, a new one, and a dataset's settings."""
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, OuterRef, Q, Subquery
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from datasets import catalogue, tags
+from datasets.access import MemberRequest, dataset_view, datasets_of
+from datasets.models import Dataset, Role, Sample
+from msod_site.errors import UserError
+from msod_site.forms import refusals_on
+
+
+class DatasetForm(forms.Form):
+    name = forms.CharField(
+        max_length=catalogue.LONGEST_NAME, help_text="Its versions are cited as name@1, name@2…"
+    )
+    description = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
+
+
+def home(request: MemberRequest) -> HttpResponse:
+    active = Q(samples__archived=False)
+    first = Sample.objects.filter(dataset=OuterRef("pk"), archived=False).order_by("key")
+    datasets = datasets_of(request.user).annotate(
+        size=Count("samples", filter=active),
+        labelled=Count("samples__ground_truth", filter=active),
+        cover=Subquery(first.values("current")[:1]),
+    )
+    return render(request, "datasets/home.html", {"datasets": datasets.order_by("key")})
+
+
+def new(request: MemberRequest) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only a site admin can create a dataset.")
+    form = DatasetForm(request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect(catalogue.create_dataset(**form.cleaned_data, user=request.user))
+    return render(request, "datasets/new.html", {"form": form})
+
+
+@dataset_view(Role.ADMIN, "GET", "POST")
+def settings(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    initial = {"name": dataset.name, "description": dataset.description}
+    form = DatasetForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        with refusals_on(form):
+            catalogue.describe_dataset(dataset, **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return redirect("datasets:settings", dataset.pk)
+    context = {"form": form, "facets": dataset.facets.all()}
+    return render(request, "datasets/settings.html", context)
+
+
+@dataset_view(Role.ADMIN, "POST")
+def facet(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    name = request.POST.get("facet", "")
+    values = [value for value in request.POST.get("values", "").split(",") if value.strip()]
+    if "remove" in request.POST:
+        tags.remove_value(dataset, name, request.POST["remove"])
+    elif values:
+        tags.add_values(dataset, name, values)
+    else:
+        raise UserError("Type at least one value.")
+    return redirect("datasets:settings", dataset.pk)

@@ -1,0 +1,16 @@
+from django.urls import include, path
+
+from modeling.views import evaluations, experiments, runs
+
+app_name = "modeling"
+
+in_experiments = [
+    path("", experiments.experiments, name="experiments"),
+    path("train/<slug:recipe>/", runs.train, name="train"),
+    path("runs/<int:run_id>/", runs.detail, name="run"),
+    path("evaluate/", evaluations.evaluate, name="evaluate"),
+    path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
+    path("predictions/<int:result_id>", evaluations.prediction, name="prediction"),
+]
+
+urlpatterns = [path("datasets/<int:dataset_id>/experiments/", include(in_experiments))]
