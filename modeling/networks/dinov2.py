@@ -8,6 +8,7 @@ import hashlib
 import json
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,11 +54,12 @@ class FrozenDINOv2:
 
         logging.disable_progress_bar()
         try:
-            network, report = Dinov2Model.from_pretrained(
+            loaded: Any = Dinov2Model.from_pretrained(
                 self.folder, use_safetensors=True, output_loading_info=True
             )
         except (OSError, RuntimeError, SafetensorError) as error:
             raise self._damaged() from error
+        network, report = loaded
         if report["missing_keys"]:  # They would be left random, without a word.
             raise self._damaged()
         return network.to(self.device).eval()

@@ -153,6 +153,7 @@ def _checkpoint(task: Task, outcome: Outcome, best: Tensors, workspace: Workspac
         tensors |= checkpoints.nest(f"optimiser{index}", checkpoints.optimiser_tensors(optimiser))
     checkpoints.save(path, tensors, {"outcome": asdict(outcome)})
     workspace.reporter.save_checkpoint(path)
+    path.unlink()  # A killed process could not clear it away.
 
 
 def _resume(task: Task, reporter: Reporter) -> tuple[Outcome, Tensors]:

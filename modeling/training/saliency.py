@@ -71,7 +71,8 @@ class SaliencyModel:
 
     def views_of(self, scene: Scene) -> list[np.ndarray]:
         """What each branch sees of a scene: one image or two."""
-        first, second = (view(scene, self.settings.bands) for view in (first_view, second_view))
+        bands = self.settings.bands
+        first, second = first_view(scene, bands), second_view(scene, bands)
         return [first] if second is None else [first, second]
 
     def encode(self, view: np.ndarray) -> Encoded:

@@ -2,7 +2,11 @@ import itertools
 
 import pytest
 
+from datasets.catalogue import create_dataset
+from datasets.models import Membership, Role
 from modeling.training.workspace import Workspace
+from tests.factories import freeze
+from tests.modeling.rows import add_scenes, train
 from tests.modeling.support import Recorder, example
 
 
@@ -55,3 +59,25 @@ def random_dinov2(tmp_path, monkeypatch):
 
     save(0)
     return save
+
+
+@pytest.fixture
+def version(dataset):
+    """Labelled pairs in two situations: four to train on, and four to test."""
+    for situation in ("normal", "shadow"):
+        add_scenes(dataset, range(4), situation=situation)
+    return freeze(dataset, "1:0:1")
+
+
+@pytest.fixture
+def photographs(admin):
+    """A labelled RGB version of another dataset, in which only `admin` has a part."""
+    other = create_dataset("photographs")
+    Membership.objects.create(dataset=other, user=admin, role=Role.ADMIN)
+    add_scenes(other, range(10, 14), "rgb")
+    return freeze(other, "3:1:0")
+
+
+@pytest.fixture
+def model(version):
+    return train("quick", version)

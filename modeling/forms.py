@@ -1,0 +1,189 @@
+"""Forms that start runs and evaluations. They offer only what the person administers."""
+
+from collections.abc import Iterable
+from dataclasses import Field, fields
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from datasets.models import Dataset, Version
+from modeling import launch
+from modeling.catalogue import usable_models, usable_versions
+from modeling.models import Evaluation, Recipe, Run, TrainedModel
+from modeling.training.settings import RECIPES, parse_setting
+from msod_site.accounts.models import User
+from msod_site.errors import UserError
+
+Kind = TrainedModel.Kind
+
+
+class VersionField(forms.ModelChoiceField):
+    def __init__(self, versions: QuerySet[Version], subset: str, **options: Any) -> None:
+        super().__init__(versions, empty_label=None, **options)
+        self.subset = subset
+
+    def label_from_instance(self, obj: Version) -> str:
+        count, labelled = obj.counts[self.subset], obj.labelled[self.subset]
+        return f"{obj} ({count:,} {self.subset} samples, {labelled:,} labelled)"
+
+
+class ModelField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: TrainedModel) -> str:
+        return f"{obj} ({obj.run.data})"
+
+
+class TrainingForm(forms.Form):
+    def __init__(
+        self, data: Any, recipe: str, dataset: Dataset, user: User, initial: dict[str, str]
+    ) -> None:
+        super().__init__(data, initial=initial)
+        self.recipe, self.user = recipe, user
+        self.versions = usable_versions(user)
+        if recipe == Recipe.QUICK:
+            self._add_quick_inputs(dataset)
+        else:
+            self._add_domains(dataset)
+        if recipe == Recipe.ADAPT:
+            self._add_adapt_models()
+        self.input_names = list(self.fields)
+        has_cubes = any(version.kinds.get("cube") for version in self.versions)
+        # The seed is declared first, and matters least.
+        for setting in sorted(fields(RECIPES[recipe]), key=lambda each: each.name == "seed"):
+            if setting.name != "bands" or has_cubes:
+                self.fields[setting.name] = _setting_field(setting)
+
+    def inputs(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name in self.input_names]
+
+    def settings(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in self.input_names]
+
+    def start(self) -> Run:
+        inputs = {name: self.cleaned_data[name] for name in self.input_names}
+        # Only what was changed, so that the rest can be inherited from a starting model.
+        changed = [field.name for field in self.settings() if field.name in self.changed_data]
+        settings = {name: self.cleaned_data[name] for name in changed}
+        return launch.start_training(self.recipe, **inputs, settings=settings, user=self.user)
+
+    def _add_quick_inputs(self, dataset: Dataset) -> None:
+        self.fields["source"] = VersionField(
+            self.versions,
+            "train",
+            label="Version",
+            help_text="It learns from the training subset, and selects on the validation subset.",
+            initial=_best(self.versions, dataset, labelled="train"),
+        )
+        self._add_model(
+            "start", Kind.SALIENCY, "Start from", "No earlier model",
+            "Fine-tunes that model, and keeps its backbone and image size.",
+        )  # fmt: skip
+
+    def _add_domains(self, dataset: Dataset) -> None:
+        source, target = _usual_domains(self.versions, dataset)
+        translators = usable_models(self.user, Kind.TRANSLATOR)
+        latest = translators.filter(run__job__datasets=dataset).first()
+        if self.recipe == Recipe.ADAPT and latest:
+            source, target = latest.run.source, latest.run.target
+        gives = "masks" if self.recipe == Recipe.ADAPT else "RGB images"
+        self.fields["source"] = VersionField(
+            self.versions, "train", help_text=f"Gives the {gives}.", initial=source
+        )
+        self.fields["target"] = VersionField(
+            self.versions,
+            "train",
+            help_text="Only its training images are read: no mask, and no test image.",
+            initial=target,
+        )
+
+    def _add_adapt_models(self) -> None:
+        self._add_model("start", Kind.SALIENCY, "Model to adapt", "The source's latest quick model")
+        self._add_model(
+            "translator", Kind.TRANSLATOR, "Translator", "The target's latest",
+            "Makes pseudo-NIR for source samples that have no NIR of their own.",
+        )  # fmt: skip
+
+    def _add_model(self, name: str, kind: str, label: str, blank: str, help_text: str = "") -> None:
+        models = usable_models(self.user, kind)
+        self.fields[name] = ModelField(
+            models, label=label, empty_label=blank, help_text=help_text, required=False
+        )
+
+
+class EvaluationForm(forms.Form):
+    def __init__(self, data: Any, dataset: Dataset, user: User, initial: dict[str, str]) -> None:
+        super().__init__(data, initial=initial)
+        self.user = user
+        self.versions, self.models = usable_versions(user), usable_models(user, Kind.SALIENCY)
+        latest = self.models.filter(run__job__datasets=dataset).first() or self.models.first()
+        self.fields["model"] = ModelField(self.models, empty_label=None, initial=latest)
+        self.fields["version"] = VersionField(
+            self.versions,
+            "test",
+            help_text="The labelled samples of its test subset are scored.",
+            initial=_best(self.versions, dataset, labelled="test"),
+        )
+
+    def start(self) -> Evaluation:
+        return launch.start_evaluation(**self.cleaned_data, user=self.user)
+
+
+def _best(versions: Iterable[Version], dataset: Dataset, *, labelled: str) -> Version | None:
+    """The newest version with ground truth in that subset, this dataset's if it has one."""
+    return max(
+        versions,
+        key=lambda each: (each.labelled[labelled] > 0, each.dataset == dataset),
+        default=None,
+    )
+
+
+def _usual_domains(
+    versions: Iterable[Version], dataset: Dataset
+) -> tuple[Version | None, Version | None]:
+    """A source and a target: labelled RGB images, and pairs or cubes, one of them from here."""
+
+    def as_target(version: Version) -> tuple[bool, ...]:
+        return (
+            version.counts["train"] > 0,
+            set(version.kinds) != {"rgb"},
+            version.dataset == dataset,
+        )
+
+    target = max(versions, key=as_target, default=None)
+
+    def as_source(version: Version) -> tuple[bool, ...]:
+        elsewhere = target is not None and version.dataset != target.dataset
+        return (
+            version.labelled["train"] > 0,
+            elsewhere,
+            version.dataset == dataset,
+            "rgb" in version.kinds,
+        )
+
+    return max(versions, key=as_source, default=None), target
+
+
+def _setting_field(setting: Field[Any]) -> forms.Field:
+    rules = setting.metadata
+    options = {
+        "label": rules["label"],
+        "help_text": rules["help"],
+        "initial": None if setting.default == () else setting.default,
+        "required": False,
+        "validators": [partial(_validate, setting)],
+    }
+    if "choices" in rules:
+        return forms.ChoiceField(choices=rules["choices"], **options)
+    if setting.type is bool:
+        return forms.BooleanField(**options)
+    if "low" not in rules:
+        return forms.CharField(**options)
+    return (forms.IntegerField if isinstance(rules["low"], int) else forms.FloatField)(**options)
+
+
+def _validate(setting: Field[Any], value: Any) -> None:
+    try:
+        parse_setting(setting, value)
+    except UserError as error:
+        raise forms.ValidationError(str(error)) from error

@@ -1,0 +1,1 @@
+"""What the worker runs. Only these modules, of the Django side, import torch."""

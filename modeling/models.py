@@ -1,0 +1,105 @@
+from collections.abc import Iterator
+
+from django.db import models
+from django.urls import reverse
+
+from datasets.models import Entry, Version
+from msod_site.jobs.models import Job
+
+
+class Recipe(models.TextChoices):
+    QUICK = "quick", "Saliency model"
+    CYCLEGAN = "cyclegan", "Pseudo-NIR"
+    ADAPT = "adapt", "Adaptation"
+
+
+class Run(models.Model):
+    """One training, with all that it takes to repeat it. Its status is its job's."""
+
+    job = models.OneToOneField(Job, models.PROTECT, related_name="run")
+    recipe = models.CharField(max_length=30, choices=Recipe)
+    source = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    source_hash = models.CharField(max_length=64)
+    target = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    target_hash = models.CharField(max_length=64, blank=True)
+    start = models.ForeignKey("TrainedModel", models.PROTECT, null=True, related_name="+")
+    translator = models.ForeignKey("TrainedModel", models.PROTECT, null=True, related_name="+")
+    settings = models.JSONField(help_text="Every setting of the recipe, the seed among them")
+    environment = models.JSONField(default=dict, help_text="Package versions and hardware")
+
+    def __str__(self) -> str:
+        return f"{self.recipe}-{self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("modeling:run", args=[self.source.dataset_id, self.pk])
+
+    @property
+    def data(self) -> str:
+        return f"{self.source} → {self.target}" if self.target else str(self.source)
+
+
+class TrainedModel(models.Model):
+    """The weights that a run ended with."""
+
+    class Kind(models.TextChoices):
+        SALIENCY = "saliency"
+        TRANSLATOR = "translator"
+
+    name = models.CharField(max_length=80, unique=True)
+    kind = models.CharField(max_length=20, choices=Kind)
+    run = models.OneToOneField(Run, models.PROTECT, related_name="trained")
+    sha256 = models.CharField(max_length=64, help_text="Of a safetensors file in the store")
+    settings = models.JSONField(help_text="The network's, which an adapted model inherits")
+    outcome = models.JSONField(help_text="Steps, the selected step and its validation scores")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def bands(self) -> list[int]:
+        return self.settings.get("bands", [])
+
+    def lineage(self) -> Iterator["TrainedModel"]:
+        """This model, the one that it started from, and so on."""
+        yield self
+        if self.run.start:
+            yield from self.run.start.lineage()
+
+
+class Evaluation(models.Model):
+    """A model's scores on the labelled samples of a version's test subset."""
+
+    job = models.OneToOneField(Job, models.PROTECT, related_name="evaluation")
+    model = models.ForeignKey(TrainedModel, models.PROTECT, related_name="evaluations")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    version_hash = models.CharField(max_length=64)
+    environment = models.JSONField(default=dict, help_text="Package versions and hardware")
+    overall = models.JSONField(null=True, help_text="A metrics Summary, once the job is done")
+    by_tag = models.JSONField(default=dict, help_text="A Summary by facet and value")
+    seen = models.PositiveIntegerField(
+        default=0, help_text="Test images whose masks the model was trained or selected on"
+    )
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.version}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("modeling:evaluation", args=[self.version.dataset_id, self.pk])
+
+
+class ImageResult(models.Model):
+    """One sample's predicted map and its scores."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="results")
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+")
+    sha256 = models.CharField(max_length=64, help_text="Of the map, a grey PNG in the store")
+    mae = models.FloatField(help_text="Repeated from the scores, to sort by")
+    scores = models.JSONField(help_text="A metrics ImageScores")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["evaluation", "entry"], name="one_result_each")
+        ]
+
+    def __str__(self) -> str:
+        return str(self.entry)

@@ -1,0 +1,60 @@
+"""Samples, runs and evaluations in the database, made through the product's own functions."""
+
+import io
+import json
+
+from django.core.management import call_command
+
+from modeling.launch import start_evaluation, start_training
+from msod_site.jobs import foreground
+from tests.factories import add_sample
+from tests.modeling.support import TINY, TINY_GAN, generated
+
+SETTINGS = {
+    "quick": TINY | {"steps": 2},
+    "cyclegan": TINY_GAN | {"steps": 1},
+    "adapt": {"steps": 1, "batch_size": 1},
+}
+
+
+def add_scenes(dataset, seeds, kind="pair", situation="normal", labelled=True):
+    for seed in seeds:
+        made = generated(seed, situation)
+        pixels = {
+            "rgb": {"rgb": made.rgb, "nir": None},
+            "pair": {"rgb": made.rgb, "nir": made.nir},
+            "cube": {"cube": made.cube, "settings": {"wavelengths_nm": made.wavelengths_nm}},
+        }[kind]
+        mask = made.mask if labelled else None
+        add_sample(
+            dataset, f"{situation}{seed}", **pixels, mask=mask, tags={"situation": situation}
+        )
+
+
+def train(recipe, source, settings=None, **inputs):
+    settings = SETTINGS[recipe] | (settings or {})
+    run = start_training(recipe, source, **inputs, settings=settings, foreground=True)
+    foreground.run(run.job)
+    run.refresh_from_db()
+    return run.trained
+
+
+def evaluate(model, version):
+    evaluation = start_evaluation(model, version, foreground=True)
+    foreground.run(evaluation.job)
+    evaluation.refresh_from_db()
+    return evaluation
+
+
+def printed(*arguments):
+    out = io.StringIO()
+    call_command(*map(str, arguments), stdout=out)
+    return out.getvalue()
+
+
+def command(*arguments):
+    return json.loads(printed(*arguments, "--json"))
+
+
+def options(recipe):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in SETTINGS[recipe].items()]
