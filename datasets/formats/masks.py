@@ -58,10 +58,11 @@ def decode_mask(data: bytes) -> np.ndarray:
 def _from_palette(indices: np.ndarray, palette: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
     used = _values(indices)
     colours = palette[used]
-    grey = np.ptp(colours, axis=1).max() <= _GREY_TOLERANCE
+    # A palette that was never filled in is all black, and says nothing.
+    grey = colours.any() and np.ptp(colours, axis=1).max() <= _GREY_TOLERANCE
     # Optimisers reorder a palette, so indices are ids only where 0 is still the background.
     reordered = palette[0].any() and (colours.min(axis=1) == colours.max(axis=1))[1:].any()
-    if grey or reordered or (len(used) > 8 and not _mostly_solid(indices, used)):
+    if grey or reordered or len(used) == 1 or (len(used) > 8 and not _mostly_solid(indices, used)):
         return _from_channels(palette[indices], alpha, lossy=False)
     ids = np.arange(256, dtype=np.uint8)
     ids[_VOID] = 1 if len(used) <= 2 else 0

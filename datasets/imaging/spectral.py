@@ -28,7 +28,8 @@ class PrincipalComponents:
 
     def project(self, cube: np.ndarray) -> np.ndarray:
         """float32 (..., components)."""
-        return np.subtract(cube, self.mean, dtype=np.float32) @ self.axes.T
+        centred = np.subtract(cube, self.mean, dtype=np.float32).reshape(-1, len(self.mean))
+        return (centred @ self.axes.T).reshape(*cube.shape[:-1], len(self.axes))
 
 
 def fit_pca(cube: np.ndarray, *, components: int = 3) -> PrincipalComponents:
@@ -78,7 +79,7 @@ def sam_sid(
     p /= p.sum(axis=-1, keepdims=True)
     difference = p - q
     # The sine from the part of p that is off q's line: 1 - cos² loses small angles in float32.
-    along = difference @ q
+    along = _dot(difference, q)
     off_line = _dot(difference, difference) - along**2 / (q @ q)
     sine = np.sqrt(np.maximum(off_line, 0) / _dot(p, p))
     p /= q

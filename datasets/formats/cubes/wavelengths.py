@@ -52,9 +52,10 @@ def set_wavelengths(cube: Cube, values: Sequence[float | None], units: str = "")
     likely = 1e3 if max(known) < _LARGEST_MICROMETRES else 1.0
     mislabelled = (factor == 1.0 and likely == 1e3) or (factor == 1e3 and min(known) > 200)
     if factor is None or mislabelled:
+        problem = "have no stated unit" if factor is None else f'are unlikely to be "{units}"'
         factor = likely
         cube.notices.append(
-            f"The wavelengths ({min(known):g} to {max(known):g}) have no credible unit. "
+            f"The wavelengths ({min(known):g} to {max(known):g}) {problem}. "
             f"They are read as {'nanometres' if likely == 1 else 'micrometres'}."
         )
     cube.settings["wavelengths_nm"] = [
