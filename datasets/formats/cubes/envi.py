@@ -30,7 +30,7 @@ def read_header(path: Path) -> Header:
         raise UserError("It is too large to be an ENVI header.")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     lines = (line.strip() for line in text.splitlines())
-    content = (line for line in lines if line and not line.startswith(";"))
+    content = (line for line in lines if line and not line.startswith((";", "#")))
     if not next(content, "").upper().startswith("ENVI"):
         raise UserError(
             "It is not an ENVI header, which is UTF-8 or ASCII text that begins with ENVI. "

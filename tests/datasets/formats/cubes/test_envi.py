@@ -39,7 +39,7 @@ def test_the_data_file_is_found_under_its_usual_names(tmp_path, header, data):
 def test_an_untidy_header_is_understood(tmp_path):
     extra = (
         "; bands = 1\ndescription = {\n lines = 3\n bands = 9 }\nWavelength  Units = Micrometers\n"
-        "wavelength =\n{\n0.4\n, 0.5\n; a comment\n, 0.45,}\nbbl = {1, 0.0, 1}\n"
+        "wavelength =\n{\n0.4\n, 0.5\n# a comment\n, 0.45,}\nbbl = {1, 0.0, 1}\n"
         "reflectance scale factor = 1.0e4\ndata ignore value = -9999"
     )
     path = write_envi(tmp_path / "a.hdr", values(bands=3), extra=extra)
