@@ -37,13 +37,19 @@ def set_ground_truth(
     *,
     inputs: Sequence[Mask] = (),
     soft_map: str = "",
+    note: str = "",
     user: User | None = None,
 ) -> GroundTruth:
     """Append to the sample's history. Saves the mask if it is new."""
     if mask.pk is None:
         mask.save()
     truth = GroundTruth.objects.create(
-        sample_id=mask.sample_id, mask=mask, method=method, soft_map=soft_map, created_by=user
+        sample_id=mask.sample_id,
+        mask=mask,
+        method=method,
+        soft_map=soft_map,
+        note=note,
+        created_by=user,
     )
     truth.inputs.add(*inputs)
     Sample.objects.filter(pk=mask.sample_id).update(ground_truth=truth)

@@ -1,5 +1,5 @@
 from datasets.models.imports import CameraProfile, Import, ImportChange, PreviewRow
-from datasets.models.masks import GroundTruth, Mask
+from datasets.models.masks import Blindfold, GroundTruth, Mask
 from datasets.models.people import Dataset, Invitation, Membership, Role
 from datasets.models.samples import Alignment, Revision, Sample
 from datasets.models.tags import Facet, TagSet
@@ -7,6 +7,7 @@ from datasets.models.versions import Entry, Subset, Version
 
 __all__ = [
     "Alignment",
+    "Blindfold",
     "CameraProfile",
     "Dataset",
     "Entry",

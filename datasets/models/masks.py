@@ -41,13 +41,18 @@ class Mask(models.Model):
 
 
 class GroundTruth(models.Model):
-    """A mask that was accepted for a sample, and how it came about. Appended, never changed."""
+    """A mask that was accepted for a sample, and how it came about.
+
+    Appended. Only `stale` ever changes, and no version depends on it.
+    """
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="truths")
     mask = models.ForeignKey(Mask, models.RESTRICT, related_name="+")
     method = models.CharField(max_length=60, help_text='Such as "imported" or "majority"')
     inputs = models.ManyToManyField(Mask, related_name="+")
     soft_map = models.CharField(max_length=64, blank=True, help_text="SHA-256 of a grey PNG")
+    note = models.TextField(blank=True, help_text="What was decided, and why")
+    stale = models.BooleanField(default=False, help_text="A mask was submitted after it was made")
     original = models.JSONField(null=True, help_text="The imported file: name, sha256, bytes")
     imported_by = models.ForeignKey("Import", models.PROTECT, null=True, related_name="+")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
@@ -55,3 +60,21 @@ class GroundTruth(models.Model):
 
     def __str__(self) -> str:
         return f"Ground truth of {self.sample} ({self.method})"
+
+
+class Blindfold(models.Model):
+    """Withholds other people's masks of a sample from someone who may yet have to label it."""
+
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="blindfolds", db_index=False
+    )
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="blindfolds")
+    scope = models.BigIntegerField(help_text="The id of the campaign that needs it")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "sample", "scope"], name="one_blindfold_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.sample} is withheld from {self.user}"

@@ -1,0 +1,189 @@
+"""Handing out samples: in a different order to each person, and never to too many."""
+
+import hashlib
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from annotation import merging, people
+from annotation.models import Assignment, Campaign, Item
+from datasets.access import role_in
+from datasets.models import Blindfold, Role
+from msod_site.accounts.models import User
+from msod_site.errors import UserError
+
+Status = Assignment.Status
+
+IDLE = timedelta(minutes=30)
+"""After this long untouched, a sample goes to a colleague who has nothing else to do."""
+ABANDONED = timedelta(hours=24)
+"""After this long it goes back to the pool in any case."""
+UNANSWERED = timedelta(days=7)
+"""After this long, returned work goes back to review as it was."""
+
+
+@transaction.atomic
+def upcoming(campaign: Campaign, user: User, count: int) -> list[Assignment]:
+    """Reserve and return the person's current assignment, then up to `count - 1` to follow it.
+
+    Only the first is theirs for sure: a colleague who runs out of work takes the others.
+    """
+    campaign = Campaign.lock(campaign.pk)
+    pool = _pool(campaign, user)
+    if pool is None:
+        return []
+    _recover(campaign)
+    mine = list(_in_hand(campaign.pk, user.pk)[:count])
+    while len(mine) < count and (batch := _next_batch(pool, user)):
+        mine += [_reserve(item, user) for item in batch[: count - len(mine)]]
+    if not mine and (item := _take_over(pool, IDLE)):
+        mine = [_reserve(item, user)]
+    if mine:
+        _start(mine[0])
+    return mine
+
+
+def touch(assignment: Assignment) -> None:
+    """The person is still working on it. If it had lapsed, they get it back where there is room."""
+    with transaction.atomic():
+        campaign = Campaign.lock(assignment.campaign_id)
+        assignment.refresh_from_db(fields=["status", "started_at"])
+        if assignment.status == Status.RELEASED:
+            retake(campaign, assignment)
+        if assignment.status in (Status.OPEN, Status.RETURNED):
+            _start(assignment)
+
+
+@transaction.atomic
+def skip(assignment: Assignment, reason: str) -> None:
+    """Give the sample up for good. It goes to someone else, and reviewers see the reason."""
+    Campaign.lock(assignment.campaign_id)
+    assignment.refresh_from_db(fields=["status"])
+    if assignment.status == Status.SUBMITTED:
+        raise UserError("You have submitted this sample, so it can't be skipped.")
+    if assignment.status in (Status.OPEN, Status.RETURNED):
+        Item.objects.filter(pk=assignment.item_id or 0).update(taken=F("taken") - 1)
+    assignment.status, assignment.skip_reason = Status.SKIPPED, reason.strip()[:300]
+    assignment.touched_at = timezone.now()
+    assignment.save(update_fields=["status", "skip_reason", "touched_at"])
+    if not assignment.is_correction:
+        move_on(assignment)
+
+
+def left_for(campaign: Campaign, user: User) -> int:
+    """How many more samples the person could be given now. Gold ones count like any other."""
+    pool = _pool(campaign, user)
+    return 0 if pool is None else _vacant(pool).count() + _in_hand(campaign.pk, user.pk).count()
+
+
+def move_on(finished: Assignment) -> None:
+    """The editor shows the next sample at once, so from now on no colleague may take that one."""
+    people.lift(finished.campaign_id, user=finished.user_id, sample=finished.sample_id)
+    following = _in_hand(finished.campaign_id, finished.user_id).first()
+    if following and following.started_at is None:
+        _start(following)
+
+
+def retake(campaign: Campaign, assignment: Assignment) -> None:
+    """Open a released assignment again, unless its places have gone to people who are at work."""
+    pool = _pool(campaign, assignment.user)
+    if pool is None or assignment.item_id is None:
+        return
+    pool = pool.filter(pk=assignment.item_id)
+    if item := _vacant(pool).first() or _take_over(pool, IDLE):
+        assignment.status = _reserve(item, assignment.user).status
+
+
+def release(assignments: QuerySet[Assignment]) -> None:
+    """Open work returns to the pool. Returned work stands as it was, and goes back to review."""
+    for assignment in list(assignments.filter(is_correction=False)):
+        assert assignment.item_id is not None
+        row = Assignment.objects.filter(pk=assignment.pk)
+        if row.filter(status=Status.OPEN).update(status=Status.RELEASED, started_at=None):
+            Item.objects.filter(pk=assignment.item_id).update(taken=F("taken") - 1)
+        elif row.filter(status=Status.RETURNED).update(status=Status.SUBMITTED):
+            merging.votes_changed(assignment.campaign, assignment.item_id)
+
+
+def _pool(campaign: Campaign, user: User) -> QuerySet[Item] | None:
+    """The samples that the person may label, full ones included. None if they may not at all."""
+    role, seat = role_in(campaign.dataset, user), campaign.seats.filter(user=user).first()
+    if campaign.paused or not people.takes_part(campaign, role, seat):
+        return None
+    had = Assignment.objects.filter(item=OuterRef("pk"), user=user).exclude(status=Status.RELEASED)
+    pool = campaign.items.filter(~Exists(had), state=Item.State.LABELLING, sample__archived=False)
+    if role == Role.ANNOTATOR or seat is None:
+        return pool
+    if not seat.blindfolded:  # They were promoted after they joined.
+        people.blindfold(seat)
+    withheld = Blindfold.objects.filter(user=user, sample=OuterRef("sample"), scope=campaign.pk)
+    return pool.filter(Exists(withheld), gold=False)
+
+
+def _vacant(pool: QuerySet[Item]) -> QuerySet[Item]:
+    return pool.filter(taken__lt=F("wanted"))
+
+
+def _in_hand(campaign_id: int, user_id: int) -> QuerySet[Assignment]:
+    """What they have begun comes first, then returned work, then the look-ahead."""
+    return Assignment.objects.filter(
+        campaign=campaign_id,
+        user=user_id,
+        status__in=(Status.OPEN, Status.RETURNED),
+        is_correction=False,
+        sample__archived=False,
+    ).order_by(F("started_at").asc(nulls_last=True), "-status", "reserved_at", "pk")
+
+
+def _next_batch(pool: QuerySet[Item], user: User) -> list[Item]:
+    """Everyone works on the same batch, each in their own order, so samples finish steadily."""
+    vacant = _vacant(pool)
+    batch = vacant.order_by("batch").values_list("batch", flat=True).first()
+    if batch is None:
+        return []
+    items = vacant.filter(batch=batch).only("campaign", "sample")
+    return sorted(items, key=lambda item: hashlib.sha256(f"{user.pk} {item.pk}".encode()).digest())
+
+
+def _reserve(item: Item, user: User) -> Assignment:
+    """A released assignment is used again, since the person's draft belongs to it."""
+    Item.objects.filter(pk=item.pk).update(taken=F("taken") + 1)
+    withheld = Blindfold(user=user, sample_id=item.sample_id, scope=item.campaign_id)
+    Blindfold.objects.bulk_create([withheld], ignore_conflicts=True)
+    now = timezone.now()
+    fields = {"status": Status.OPEN, "reserved_at": now, "touched_at": now}
+    return Assignment.objects.update_or_create(
+        campaign_id=item.campaign_id,
+        sample_id=item.sample_id,
+        item=item,
+        user=user,
+        defaults=fields,
+    )[0]
+
+
+def _start(assignment: Assignment) -> None:
+    assignment.touched_at = timezone.now()
+    assignment.started_at = assignment.started_at or assignment.touched_at
+    assignment.save(update_fields=["touched_at", "started_at"])
+
+
+def _take_over(pool: QuerySet[Item], idle: timedelta) -> Item | None:
+    """Free a place that a colleague has not begun, or else has left idle."""
+    unused = Q(started_at=None) | Q(touched_at__lt=timezone.now() - idle)
+    held = Assignment.objects.filter(unused, status=Status.OPEN, item__in=pool.values("pk"))
+    found = held.order_by(F("started_at").asc(nulls_first=True), "-reserved_at").first()
+    if found is None:
+        return None
+    release(Assignment.objects.filter(pk=found.pk))
+    return found.item
+
+
+def _recover(campaign: Campaign) -> None:
+    """Release what was abandoned, and what is held by people who have left the dataset."""
+    now = timezone.now()
+    gone = ~Q(user__in=campaign.dataset.memberships.values("user")) & Q(user__is_superuser=False)
+    lapsed = Q(status=Status.OPEN, touched_at__lt=now - ABANDONED)
+    lapsed |= Q(touched_at__lt=now - UNANSWERED) | gone
+    release(campaign.assignments.filter(lapsed, status__in=(Status.OPEN, Status.RETURNED)))

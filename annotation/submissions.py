@@ -1,0 +1,81 @@
+"""Handing in a mask."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation import merging, people, queue, review
+from annotation.models import Assignment, Campaign, Submission
+from datasets import truth
+from datasets.access import role_in
+from datasets.models import Mask, Role, Sample
+from msod_site.errors import UserError
+
+Status = Assignment.Status
+
+
+def submit(
+    assignment: Assignment,
+    labels: np.ndarray,
+    *,
+    note: str = "",
+    aids: Iterable[str] = (),
+    active_seconds: float = 0,
+) -> Submission:
+    """Record uint8 labels as the person's answer. Call again to revise it.
+
+    `active_seconds` is the time spent since the last submission. A correction becomes the ground
+    truth at once; anything else is merged by a job when the sample's raters are in.
+    """
+    if not math.isfinite(active_seconds) or active_seconds < 0:
+        raise UserError("The time spent on a sample must be a number of seconds, 0 or more.")
+    mask = truth.store_mask(assignment.sample, labels, Mask.Origin.DRAWN, assignment.user)
+    with transaction.atomic():
+        campaign = Campaign.lock(assignment.campaign_id)
+        assignment.refresh_from_db(fields=["status", "active_seconds"])
+        _check(campaign, assignment)
+        mask.save()
+        assignment.latest = submission = assignment.submissions.create(
+            mask=mask, note=note, aids=sorted(set(aids)), active_seconds=active_seconds
+        )
+        assignment.status, assignment.touched_at = Status.SUBMITTED, timezone.now()
+        assignment.active_seconds += active_seconds
+        assignment.save(update_fields=["latest", "status", "touched_at", "active_seconds"])
+        if assignment.item_id is None:
+            review.finish_correction(assignment, submission)
+        else:
+            merging.votes_changed(campaign, assignment.item_id, submitted=True)
+            queue.move_on(assignment)
+    return submission
+
+
+def exit_url(assignment: Assignment) -> str:
+    """Where the editor goes when it is done with this assignment."""
+    dataset_id = assignment.campaign.dataset_id
+    if assignment.is_correction:
+        return reverse("annotation:review_sample", args=[dataset_id, assignment.sample_id])
+    return reverse("annotation:labelling", args=[dataset_id])
+
+
+def _check(campaign: Campaign, assignment: Assignment) -> None:
+    """Refuse work that can't be taken. A paused campaign still takes what people had begun."""
+    role = role_in(campaign.dataset, assignment.user)
+    if assignment.status == Status.SKIPPED:
+        raise UserError("You gave this sample up, so it can't be submitted.")
+    if assignment.is_correction:
+        if role is None or role < Role.REVIEWER:
+            raise UserError("Only a reviewer can correct ground truth.")
+        return
+    if not people.takes_part(campaign, role, campaign.seats.filter(user=assignment.user).first()):
+        raise UserError(f'You no longer label in "{campaign}". Ask an admin to add you again.')
+    if Sample.objects.filter(pk=assignment.sample_id, archived=True).exists():
+        raise UserError(f"{assignment.sample} was archived, so it needs no more masks.")
+    if assignment.status == Status.RELEASED:
+        queue.retake(campaign, assignment)
+    if assignment.status == Status.RELEASED:
+        cause = "the campaign is paused" if campaign.paused else "it needs no more raters now"
+        raise UserError(f"{assignment.sample} went back to the pool, and {cause}.")
