@@ -11,11 +11,12 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from datasets.activity import start_job
+from datasets.formats.decoding import naming
 from datasets.models import Subset, Version
 from modeling.catalogue import usable_models, usable_versions
 from modeling.models import Evaluation, Recipe, Run, TrainedModel
 from modeling.subsets import examples_of, target_examples
-from modeling.training.examples import Example, check_bands, has_second_view, labelled, naming
+from modeling.training.examples import Example, check_bands, has_second_view, labelled
 from modeling.training.settings import ARCHITECTURE, RECIPES, QuickSettings, parse_settings
 from msod_site.accounts.models import User
 from msod_site.errors import UserError

@@ -7,13 +7,13 @@ from typing import Any
 from django.db.models import QuerySet
 
 from datasets import tags
+from datasets.formats.decoding import naming
 from datasets.formats.images import encode_png
 from datasets.models import Entry, Subset
 from datasets.versions.manifest import entries_of
 from modeling.metrics.objects import ImageScores, Summary, score_image, summarise
 from modeling.models import Evaluation, ImageResult, TrainedModel
 from modeling.training.environment import describe_environment
-from modeling.training.examples import naming
 from modeling.training.predictors import Predictor, load_predictor
 from msod_site.jobs.context import JobContext
 from msod_site.storage import blobs, cache

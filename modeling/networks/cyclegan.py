@@ -33,19 +33,35 @@ class _Residual(nn.Sequential):
         return features + super().forward(features)
 
 
-class Generator(nn.Sequential):
-    def __init__(self, width: int, blocks: int) -> None:
-        super().__init__(
+class Generator(nn.Module):
+    """With `shortcut`, it learns a correction to the input's grey, and starts from none.
+
+    That is not in the paper. Without it, a short run spends its steps learning to copy edges.
+    """
+
+    def __init__(self, width: int, blocks: int, *, shortcut: bool) -> None:
+        super().__init__()
+        self.shortcut = shortcut
+        last = _reflected(width, 3, 7)
+        self.layers = nn.Sequential(
             *_normalised(_reflected(3, width, 7)),
             *_normalised(nn.Conv2d(width, 2 * width, 3, 2, 1)),
             *_normalised(nn.Conv2d(2 * width, 4 * width, 3, 2, 1)),
             *(_Residual(4 * width) for _ in range(blocks)),
             *_normalised(nn.ConvTranspose2d(4 * width, 2 * width, 3, 2, 1, output_padding=1)),
             *_normalised(nn.ConvTranspose2d(2 * width, width, 3, 2, 1, output_padding=1)),
-            _reflected(width, 3, 7),
-            nn.Tanh(),
+            last,
         )
         self.apply(_initialise)
+        if shortcut:
+            nn.init.zeros_(last.weight)
+
+    def forward(self, images: Tensor) -> Tensor:
+        made = self.layers(images)
+        if self.shortcut:
+            # Just short of white and black, where atanh is infinite.
+            made = made + (0.98 * images.mean(1, keepdim=True)).atanh()
+        return made.tanh()
 
 
 class PatchGAN(nn.Sequential):

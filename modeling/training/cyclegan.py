@@ -11,14 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
-from modeling.networks.cyclegan import Generator, PatchGAN
+from datasets.formats.decoding import naming
+from modeling.networks.cyclegan import PatchGAN
 from modeling.training import checkpoints
-from modeling.training.examples import Example, first_view, naming, second_view, square
+from modeling.training.examples import Example, first_view, second_view, square
 from modeling.training.loop import Outcome, Task, batch_of, descend, fit
 from modeling.training.losses import ADVERSARIAL_BETAS, label_loss
 from modeling.training.settings import CycleGANSettings
 from modeling.training.tensors import from_images, grid_png, to_images
-from modeling.training.translator import Translator
+from modeling.training.translator import Translator, make_generator
 from modeling.training.workspace import Shelf, Workspace
 from msod_site.errors import UserError
 
@@ -79,7 +80,7 @@ class _CycleGAN(Task):
         self.examples, self.settings, self.shelf = examples, settings, shelf
         self.translator = Translator(settings)
         self.product = self.translator.network
-        back = Generator(settings.width, settings.blocks)
+        back = make_generator(settings)
         self.generators = nn.ModuleDict({"nir": self.product, "rgb": back})
         self.judges = nn.ModuleDict({domain: PatchGAN(settings.width) for domain in DOMAINS})
         self.histories = {domain: History(settings.crop) for domain in DOMAINS}

@@ -1,7 +1,6 @@
 """What recipes train on, and how a scene becomes the two branches' views."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -23,15 +22,6 @@ class Example:
 
 def labelled(examples: Sequence[Example]) -> list[Example]:
     return [example for example in examples if example.mask is not None]
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Say which sample or file a refusal is about."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from error
 
 
 def check_bands(scene: Scene, bands: Sequence[int]) -> None:

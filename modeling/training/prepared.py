@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from datasets.formats.decoding import naming
 from modeling.metrics.objects import score_image, summarise
 from modeling.networks.quick import Views
-from modeling.training.examples import Example, naming, resized
+from modeling.training.examples import Example, resized
 from modeling.training.saliency import Encoded, SaliencyModel
 from modeling.training.tensors import grid_png, stacked
 from modeling.training.translator import Translator

@@ -15,6 +15,7 @@ BACKBONES = {
     "dinov2-small": "DINOv2-small, pretrained and frozen",
     "scratch": "A small encoder trained from scratch (no download)",
 }
+GENERATORS = {"shortcut": "With a shortcut, for short runs", "published": "As published"}
 MOST_STEPS = 10_000_000
 
 
@@ -67,6 +68,12 @@ class QuickSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class CycleGANSettings(Settings):
+    generator: str = _setting(
+        "shortcut",
+        "Generator",
+        "The shortcut carries the input's detail past the network.",
+        choices=GENERATORS,
+    )
     size: int = _setting(
         128,
         "Image size",

@@ -14,13 +14,17 @@ from modeling.training.tensors import from_images, to_images
 from msod_site.devices import best_device
 
 
+def make_generator(settings: CycleGANSettings) -> Generator:
+    return Generator(settings.width, settings.blocks, shortcut=settings.generator == "shortcut")
+
+
 class Translator:
     KIND = "translator"
 
     def __init__(self, settings: CycleGANSettings) -> None:
         self.settings = settings
         self.device = best_device()
-        self.network = Generator(settings.width, settings.blocks).to(self.device)
+        self.network = make_generator(settings).to(self.device)
 
     @classmethod
     def restore(cls, tensors: Tensors, header: dict[str, Any]) -> "Translator":
@@ -34,6 +38,14 @@ class Translator:
     @torch.no_grad()
     def translate(self, rgb: np.ndarray) -> np.ndarray:
         """Pseudo-NIR at the image's own size: the mean of the generator's three channels."""
-        batch = from_images([square(rgb, self.settings.size)], self.device)
-        [grey] = to_images(self.network(batch).mean(1, keepdim=True))
-        return resized(grey, *rgb.shape[:2])
+        small = square(rgb, self.settings.size)
+        [pseudo] = to_images(self.network(from_images([small], self.device)).mean(1, keepdim=True))
+        if not self.network.shortcut:
+            return resized(pseudo, *rgb.shape[:2])
+        # Only the correction is enlarged, so the detail that shrinking lost comes back.
+        correction = resized(pseudo - _grey(small), *rgb.shape[:2])
+        return (_grey(rgb) + correction).round().clip(0, 255).astype(np.uint8)
+
+
+def _grey(rgb: np.ndarray) -> np.ndarray:
+    return rgb @ np.full(3, 1 / 3, np.float32)

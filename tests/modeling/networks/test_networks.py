@@ -34,7 +34,11 @@ def test_the_same_image_in_both_branches_equals_a_single_pass():
 
 def test_cyclegan_at_its_published_size_has_the_published_shapes():
     with torch.device("meta"):
-        generator, judge, image = Generator(64, 9), PatchGAN(64), torch.empty(1, 3, 256, 256)
+        generator, judge, image = (
+            Generator(64, 9, shortcut=False),
+            PatchGAN(64),
+            torch.empty(1, 3, 256, 256),
+        )
         assert judge(generator(image)).shape == (1, 1, 30, 30)
     assert round(parameters(generator) / 1e6, 3) == 11.378
     assert round(parameters(judge) / 1e6, 3) == 2.765

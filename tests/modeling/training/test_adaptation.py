@@ -50,13 +50,24 @@ def adapt(examples, target, workspace):
 
 def test_cyclegan_learns_its_cycle_and_makes_nir_at_the_input_size(examples, target, workspace):
     space, source = workspace(), examples([1, 2], "rgb")
-    train_cyclegan(source, target, tiny_gan(steps=40, width=4, learning_rate=2e-3), space)
+    train_cyclegan(
+        source,
+        target,
+        tiny_gan(generator="published", steps=40, width=4, learning_rate=2e-3),
+        space,
+    )
     cycle = list(space.reporter.curve("Reconstruction loss/cycle").values())
     assert np.mean(cycle[-5:]) < 0.7 * np.mean(cycle[:2])
     assert all(png.startswith(b"\x89PNG") for png in space.reporter.pictures)
     assert len(space.reporter.pictures) == 5
     pseudo = load_predictor(space.model_file).predict(source[0].scene())
     assert (pseudo.shape, pseudo.dtype) == ((HEIGHT, WIDTH), np.uint8)
+
+
+def test_the_shortcut_keeps_detail_that_is_finer_than_the_generators_own_size(translator):
+    stripes = np.zeros((64, 96, 3), np.uint8) + np.uint8([60, 180] * 48)[:, None]
+    pseudo = load_predictor(translator).translate(stripes).astype(int)
+    assert np.mean(pseudo[:, 1::2] - pseudo[:, ::2]) == pytest.approx(120, abs=2)
 
 
 def test_cyclegan_needs_a_target_with_nir(examples, workspace):
