@@ -1,7 +1,7 @@
 """Forms that start runs and evaluations. They offer only what the person administers."""
 
 from collections.abc import Iterable
-from dataclasses import Field, fields
+from dataclasses import Field, asdict, fields
 from functools import partial
 from typing import Any
 
@@ -62,9 +62,10 @@ class TrainingForm(forms.Form):
 
     def start(self) -> Run:
         inputs = {name: self.cleaned_data[name] for name in self.input_names}
-        # Only what was changed, so that the rest can be inherited from a starting model.
-        changed = [field.name for field in self.settings() if field.name in self.changed_data]
-        settings = {name: self.cleaned_data[name] for name in changed}
+        # Defaults are left out, so that a starting model's own can take their place.
+        defaults = asdict(RECIPES[self.recipe]())
+        given = {field.name: self.cleaned_data[field.name] for field in self.settings()}
+        settings = {name: value for name, value in given.items() if value != defaults[name]}
         return launch.start_training(self.recipe, **inputs, settings=settings, user=self.user)
 
     def _add_quick_inputs(self, dataset: Dataset) -> None:
@@ -75,10 +76,8 @@ class TrainingForm(forms.Form):
             help_text="It learns from the training subset, and selects on the validation subset.",
             initial=_best(self.versions, dataset, labelled="train"),
         )
-        self._add_model(
-            "start", Kind.SALIENCY, "Start from", "No earlier model",
-            "Fine-tunes that model, and keeps its backbone and image size.",
-        )  # fmt: skip
+        explanation = "Fine-tunes that model, and keeps its backbone and image size."
+        self._add_model("start", Kind.SALIENCY, "Start from", "No earlier model", explanation)
 
     def _add_domains(self, dataset: Dataset) -> None:
         source, target = _usual_domains(self.versions, dataset)
@@ -99,10 +98,10 @@ class TrainingForm(forms.Form):
 
     def _add_adapt_models(self) -> None:
         self._add_model("start", Kind.SALIENCY, "Model to adapt", "The source's latest quick model")
+        explanation = "Makes pseudo-NIR for source samples that have no NIR of their own."
         self._add_model(
-            "translator", Kind.TRANSLATOR, "Translator", "The target's latest",
-            "Makes pseudo-NIR for source samples that have no NIR of their own.",
-        )  # fmt: skip
+            "translator", Kind.TRANSLATOR, "Translator", "The target's latest", explanation
+        )
 
     def _add_model(self, name: str, kind: str, label: str, blank: str, help_text: str = "") -> None:
         models = usable_models(self.user, kind)

@@ -138,7 +138,7 @@ def _check(task: Task, outcome: Outcome, steps: int, reporter: Reporter) -> Tens
     if not scores:
         return None
     mae, max_f = scores["mae"], scores["max_f"]
-    reporter.scalars(done, {"Validation/MAE": mae, "Validation/max-F": max_f})
+    reporter.scalars(done, {"Validation MAE": mae})
     reporter.log(f"Step {done}: validation MAE {mae:.4f}, max-F {max_f:.4f}.")
     if done <= task.settling * steps or (outcome.validation and outcome.validation["mae"] <= mae):
         return None

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from msod_site.errors import UserError
 
 BACKBONES = {
-    "dinov2-small": "DINOv2-small, pretrained and frozen",
-    "scratch": "A small encoder trained from scratch (no download)",
+    "dinov2-small": "DINOv2-small, frozen",
+    "scratch": "Small, from scratch",
 }
-GENERATORS = {"shortcut": "With a shortcut, for short runs", "published": "As published"}
+GENERATORS = {"shortcut": "With a shortcut", "published": "As published"}
 MOST_STEPS = 10_000_000
 
 
@@ -45,7 +45,10 @@ class Settings:
 @dataclass(frozen=True, kw_only=True)
 class QuickSettings(Settings):
     backbone: str = _setting(
-        "dinov2-small", "Backbone", "What turns pixels into features.", choices=BACKBONES
+        "dinov2-small",
+        "Backbone",
+        "DINOv2 is an 88 MB download. The small one needs none, but is far weaker.",
+        choices=BACKBONES,
     )
     bands: tuple[int, ...] = _setting(
         (),
@@ -60,7 +63,7 @@ class QuickSettings(Settings):
         None, "Blank makes 14 passes over the images, or at least 200 steps."
     )
     batch_size: int = _batch(8, "Samples in each step.")
-    learning_rate: float = _rate(3e-3, "The peak, after a warm-up; it then falls to 0.")
+    learning_rate: float = _rate(3e-3, "The peak, between a warm-up and a decay.")
 
     def steps_for(self, samples: int) -> int:
         return self.steps or max(math.ceil(14 * samples / self.batch_size), 200)
@@ -71,7 +74,7 @@ class CycleGANSettings(Settings):
     generator: str = _setting(
         "shortcut",
         "Generator",
-        "The shortcut carries the input's detail past the network.",
+        "The shortcut keeps the input's detail, which short runs would blur.",
         choices=GENERATORS,
     )
     size: int = _setting(

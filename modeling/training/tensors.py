@@ -28,7 +28,7 @@ def to_images(batch: Tensor, low: float = -1) -> list[np.ndarray]:
     return list(levels.permute(0, 2, 3, 1).squeeze(3).contiguous().cpu().numpy())
 
 
-def grid_png(rows: Sequence[Sequence[np.ndarray]], side: int = 128) -> bytes:
+def grid_png(rows: Sequence[Sequence[np.ndarray]], side: int = 148) -> bytes:
     """A contact sheet of uint8 images."""
     border = ((_GAP, _GAP), (_GAP, _GAP), (0, 0))
     tiles = [[np.pad(square(each, side), border, constant_values=64) for each in r] for r in rows]

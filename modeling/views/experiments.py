@@ -9,6 +9,7 @@ from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django_htmx.http import HttpResponseClientRefresh
 
 from datasets.access import MemberRequest, dataset_view
 from datasets.activity import jobs_for
@@ -31,6 +32,9 @@ class Advice(NamedTuple):
 
 @dataset_view(Role.REVIEWER)
 def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    active = jobs_for(dataset, request.user).filter(queue=Queue.LONG, status__in=ACTIVE)
+    if request.htmx and not active.exists():
+        return HttpResponseClientRefresh()  # Only the runs were being polled; results are new too.
     visible = runs_for(request.user, Role.REVIEWER)
     runs = visible.filter(job__datasets=dataset).annotate(picture=Max("job__pictures"))
     evaluations = list(
@@ -40,7 +44,6 @@ def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         .order_by("-pk")
     )
     trained_on = {run.pk: run.data for run in visible.filter(trained__evaluations__in=evaluations)}
-    active = jobs_for(dataset, request.user).filter(queue=Queue.LONG, status__in=ACTIVE)
     context = {
         "advice": _advice(request, dataset, evaluations) if request.is_admin else None,
         "recipes": [(recipe, PURPOSES[recipe]) for recipe in Recipe],

@@ -53,12 +53,14 @@ def cells(summary: Mapping[str, Any], rivals: Sequence[Mapping[str, Any]] = ()) 
 
 
 def pr_chart(summaries: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    # Confident maps never have a low recall, and their curves would crowd into one corner.
+    lowest = min(summary["recall"][0] for summary in summaries.values())
     return {
         "x": "Recall",
         "y": "Precision",
-        "xRange": [0, 1],
+        "xRange": [min(int(lowest * 10) / 10, 0.8), 1],
         "yRange": [0, 1],
-        "height": 260,
+        "height": 230,
         "lines": [_pr_line(label, summary) for label, summary in summaries.items()],
     }
 
