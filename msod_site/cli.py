@@ -17,11 +17,12 @@ COMMANDS = {
     "score": "score a folder of maps against a folder of masks",
     "inspect": "describe an image, cube or band folder",
     "align": "estimate the alignment of an RGB and a NIR image",
+    "merge": "merge several raters' masks into one",
     "changepassword": "set a person's password",
 }
 
 # These need no database, so they skip Django's start-up and leave MSOD_HOME alone.
-PLAIN_COMMAND_APPS = {"inspect": "datasets", "align": "datasets", "score": "modeling"}
+PLAIN_COMMAND_APPS = {"inspect": "datasets", "align": "datasets", "merge": "annotation", "score": "modeling"}
 
 
 def main() -> None:
