@@ -1,18 +1,18 @@
 """Who may do what. Every view of a dataset goes through `dataset_view`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from datasets.models import Dataset, Mask, Role
+from datasets.models import Dataset, Mask, Role, Sample
 from msod_site.accounts.models import User
 
 View = Callable[..., HttpResponseBase]
@@ -68,6 +68,28 @@ def dataset_view(at_least: Role, *methods: str) -> Callable[[View], View]:
     return decorate
 
 
+def withheld_from(user: User) -> QuerySet[Sample]:
+    """The samples whose ground truth and other people's masks this person must not see.
+
+    Labelling is blind. For an annotator that is every sample, and for a reviewer or admin those
+    that they may yet have to label. Whatever shows a mask, or is made from one, asks here.
+    """
+    blindfolded = Exists(user.blindfolds.filter(sample=OuterRef("pk")))
+    return Sample.objects.filter(blindfolded | ~Q(dataset__in=datasets_of(user, Role.REVIEWER)))
+
+
+def withheld_among(user: User, sample_ids: Iterable[int]) -> set[int]:
+    return set(withheld_from(user).filter(pk__in=sample_ids).values_list("pk", flat=True))
+
+
 def may_see(request: MemberRequest, mask: Mask) -> bool:
-    """Labelling is blind: an annotator sees no mask but their own."""
-    return request.is_reviewer or mask.author_id == request.user.pk
+    return mask.author_id == request.user.pk or not withheld_among(request.user, [mask.sample_id])
+
+
+def require_sight(user: User, sample_ids: Iterable[int]) -> None:
+    """Refuse a file that holds these samples' masks, if any is withheld. Takes a subquery too."""
+    if withheld_from(user).filter(pk__in=sample_ids).exists():
+        raise PermissionDenied(
+            "Labelling is blind, and this shows masks of samples that you may still have to "
+            "label. Finish those or give them up first."
+        )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.urls import reverse
 
-from datasets.access import MemberRequest
+from datasets.access import MemberRequest, withheld_among
 from datasets.models import Alignment, Entry, Sample, TagSet
 
 SIDE = 320
@@ -48,7 +48,8 @@ def _tiles(request: MemberRequest, rows: Iterable[tuple[Any, ...]], query: str) 
         reverse(f"datasets:{name}", args=[request.dataset.pk, 0, *view]).replace("/0/", "/{}/")
         for name, *view in (["sample"], ["picture", "rgb"], ["picture", "nir"], ["overlay"])
     )
-    small = f"?side={SIDE}"
+    small, rows = f"?side={SIDE}", list(rows)
+    withheld = withheld_among(request.user, [row[0] for row in rows])
     return [
         Tile(
             pk=pk,
@@ -58,7 +59,7 @@ def _tiles(request: MemberRequest, rows: Iterable[tuple[Any, ...]], query: str) 
             url=sample_url.format(pk) + (query and f"?{query}"),
             rgb=rgb_url.format(revision) + small,
             nir=nir_url.format(revision) + small if kind != "rgb" else "",
-            overlay=overlay_url.format(mask) + small if mask and request.is_reviewer else "",
+            overlay=overlay_url.format(mask) + small if mask and pk not in withheld else "",
         )
         for pk, name, kind, tags, revision, mask, alignment in rows
     ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Prefetch, QuerySet
 
 from datasets.formats.masks import encode_mask
 from datasets.models import GroundTruth, Mask, Sample
@@ -54,3 +55,10 @@ def set_ground_truth(
     truth.inputs.add(*inputs)
     Sample.objects.filter(pk=mask.sample_id).update(ground_truth=truth)
     return truth
+
+
+def history(sample: Sample) -> QuerySet[GroundTruth]:
+    """Newest first, with all that `datasets/_history.html` shows."""
+    inputs = Prefetch("inputs", Mask.objects.select_related("author").order_by("pk"))
+    truths = sample.truths.select_related("created_by", "mask")
+    return truths.prefetch_related(inputs).order_by("-pk")

@@ -20,6 +20,7 @@ in_dataset = [
     path("revisions/<int:revision_id>/files/<int:index>", pictures.original, name="original"),
     path("masks/<int:mask_id>/binary", pictures.mask, name="mask"),
     path("masks/<int:mask_id>/overlay", pictures.overlay, name="overlay"),
+    path("truths/<int:truth_id>/soft", pictures.soft_map, name="soft_map"),
     path("versions/", versions.listing, name="versions"),
     path("versions/<int:number>/", versions.detail, name="version"),
     path("versions/<int:number>/download/", versions.download, name="download"),

@@ -4,12 +4,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from datasets.access import MemberRequest, dataset_view, may_see
+from datasets.access import MemberRequest, dataset_view, may_see, require_sight
 from datasets.formats.images import encode_jpeg, encode_png
 from datasets.imaging import overlay as mask_pictures
 from datasets.imaging.spec import canonical_hash
 from datasets.imaging.views import parse_view, render
-from datasets.models import Dataset, Mask, Revision, Role
+from datasets.models import Dataset, GroundTruth, Mask, Revision, Role
 from msod_site.errors import UserError
 from msod_site.storage import blobs
 from msod_site.storage.responses import picture_response
@@ -53,11 +53,21 @@ def mask(request: MemberRequest, dataset: Dataset, mask_id: int) -> HttpResponse
 
 
 @dataset_view(Role.REVIEWER)
+def soft_map(request: MemberRequest, dataset: Dataset, truth_id: int) -> HttpResponse:
+    """A merged ground truth's share of votes, or STAPLE's probability, from 0 to 255."""
+    with_map = GroundTruth.objects.exclude(soft_map="")
+    truth = get_object_or_404(with_map, pk=truth_id, sample__dataset=dataset)
+    require_sight(request.user, [truth.sample_id])
+    return picture_response(request, truth.soft_map, lambda: blobs.read_bytes(truth.soft_map))
+
+
+@dataset_view(Role.REVIEWER)
 def original(
     request: MemberRequest, dataset: Dataset, revision_id: int, index: int
 ) -> FileResponse:
-    """A file as it was imported. Not for annotators, since a cube's file can hold its mask."""
+    """A file as it was imported. It is withheld like a mask, since a cube's file can hold one."""
     revision = get_object_or_404(Revision, pk=revision_id, sample__dataset=dataset)
+    require_sight(request.user, [revision.sample_id])
     if index >= len(revision.originals):
         raise Http404
     file = revision.originals[index]

@@ -4,8 +4,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from datasets import curation, tags
-from datasets.access import MemberRequest, dataset_view
+from datasets import curation, tags, truth
+from datasets.access import MemberRequest, dataset_view, withheld_among
 from datasets.filters import TAG_PREFIX, SampleFilter
 from datasets.models import Dataset, Role
 
@@ -16,7 +16,7 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
     sample = get_object_or_404(related, pk=sample_id)
     form = SampleFilter(dataset, request.GET)
     neighbours = form.samples()
-    truths = sample.truths.select_related("created_by", "mask").prefetch_related("inputs__author")
+    withheld = bool(withheld_among(request.user, [sample.pk]))
     context = {
         "sample": sample,
         "query": form.query,
@@ -26,7 +26,9 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
             {"name": name, "choices": values, "chosen": sample.tags.get(name, "")}
             for name, values in form.facets.items()
         ],
-        "truths": truths.order_by("-pk") if request.is_reviewer else [],
+        "truths": [] if withheld else truth.history(sample),
+        "withheld": withheld,
+        "shown_truth": None if withheld else sample.ground_truth,
         "revisions": sample.revisions.select_related("created_by").order_by("-pk"),
     }
     return render(request, "datasets/sample.html", context)
