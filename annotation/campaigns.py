@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models.functions import Greatest
 
-from annotation import people, queue
+from annotation import merging, people, queue
 from annotation.models import Assignment, Campaign, Item, Method
 from datasets.access import role_in
 from datasets.filters import SampleFilter
@@ -51,6 +52,42 @@ def create_campaign(
     return campaign
 
 
+@transaction.atomic
+def update_campaign(campaign: Campaign, **settings: Any) -> None:
+    """Accepted ground truth stays. Samples that wait for review are judged by the new settings."""
+    campaign = Campaign.lock(campaign.pk)
+    changed = {name for name, value in settings.items() if getattr(campaign, name) != value}
+    for name in changed:
+        setattr(campaign, name, settings[name])
+    _validate(campaign)
+    campaign.save(update_fields=changed)
+    if changed & {"raters", "adaptive"}:
+        _resize(campaign)
+    if changed & {"accept_from", "method", "min_votes"}:
+        undecided = Q(state=Item.State.REVIEW, reviewed=False) | Q(due=True)
+        merging.reconsider(campaign, campaign.items.filter(undecided))
+    if "all_annotators" in changed:
+        queue.release(campaign.assignments.exclude(user__in=people.raters_of(campaign)))
+
+
+@transaction.atomic
+def end_campaign(campaign: Campaign) -> int:
+    """Stop early. Samples with some masks go to review. Returns how many had none: those are
+    free for another campaign.
+    """
+    Campaign.lock(campaign.pk)
+    Campaign.objects.filter(pk=campaign.pk).update(ended=True, paused=False)
+    queue.release(campaign.assignments.all())
+    people.lift(campaign.pk)
+    short = campaign.items.filter(state=Item.State.LABELLING, taken__lt=F("wanted"))
+    short.filter(gold=True).update(state=Item.State.DROPPED, edition=F("edition") + 1)
+    dropped = short.filter(taken=0).update(state=Item.State.DROPPED)
+    merging.reconsider(campaign, short)
+    reason = "The campaign ended before all its raters were in."
+    short.update(state=Item.State.REVIEW, reviewed=True, reason=reason)
+    return dropped
+
+
 def listed(dataset: Dataset) -> QuerySet[Campaign]:
     return dataset.campaigns.filter(for_corrections=False).order_by("-pk")
 
@@ -66,7 +103,7 @@ def default_raters(dataset: Dataset) -> int:
 
 def candidates(dataset: Dataset, query: str, campaign: Campaign | None = None) -> QuerySet[Sample]:
     """The samples that match, less those in this campaign and those that another is working on."""
-    taken = Q(gold=False) & ~Q(state=Item.State.DONE)
+    taken = Q(gold=False, state__in=(Item.State.LABELLING, Item.State.REVIEW))
     if campaign is not None:
         taken |= Q(campaign=campaign)
     samples = SampleFilter(dataset, query).samples().filter(archived=False)
@@ -76,7 +113,7 @@ def candidates(dataset: Dataset, query: str, campaign: Campaign | None = None) -
 @transaction.atomic
 def add_samples(campaign: Campaign) -> int:
     """Add the samples that match the campaign's filter now, and return how many."""
-    campaign = Campaign.lock(campaign.pk)
+    campaign = _running(campaign)
     ids = list(candidates(campaign.dataset, campaign.query, campaign).values_list("pk", flat=True))
     random.shuffle(ids)
     first = campaign.items.aggregate(last=Max("batch", default=-1))["last"] + 1
@@ -95,7 +132,7 @@ def add_gold(campaign: Campaign, count: int) -> None:
     """Hide samples with ground truth among the rest. Every annotator labels each of them."""
     if not count:
         return
-    known = candidates(campaign.dataset, "truth=yes", campaign)
+    known = candidates(campaign.dataset, "truth=yes", _running(campaign))
     ids = list(known.values_list("pk", flat=True))
     if not 0 < count <= len(ids):
         raise UserError(
@@ -132,9 +169,23 @@ def remove_person(campaign: Campaign, user: User) -> None:
     """What they submitted stays and counts. What they held returns to the pool."""
     Campaign.lock(campaign.pk)
     campaign.seats.update_or_create(user=user, defaults={"active": False, "blindfolded": False})
-    unfinished = (Assignment.Status.OPEN, Assignment.Status.RETURNED)
-    queue.release(campaign.assignments.filter(user=user, status__in=unfinished))
+    queue.release(campaign.assignments.filter(user=user))
     people.lift(campaign.pk, user=user)
+
+
+def _running(campaign: Campaign) -> Campaign:
+    campaign = Campaign.lock(campaign.pk)
+    if campaign.ended:
+        raise UserError(f"{campaign} has ended. Start a new campaign.")
+    return campaign
+
+
+def _resize(campaign: Campaign) -> None:
+    """Give the samples still being labelled the new number of raters. Begun work is kept."""
+    queue.release(campaign.assignments.filter(status=Assignment.Status.OPEN, started_at=None))
+    unfinished = campaign.items.filter(state=Item.State.LABELLING, gold=False)
+    unfinished.update(wanted=Greatest("taken", campaign.first_raters), edition=F("edition") + 1)
+    merging.reconsider(campaign, unfinished.filter(taken=F("wanted")))
 
 
 def _validate(campaign: Campaign) -> None:

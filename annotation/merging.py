@@ -1,9 +1,189 @@
-"""Merging by itself when a sample's raters are in."""
+"""Merging by itself when a sample's raters are in, and deciding what needs review."""
 
-from django.db.models import F
+from dataclasses import dataclass
+from typing import Any
 
-from annotation.models import Campaign, Item
+from django.db import transaction
+from django.db.models import F, Prefetch, QuerySet
+
+from annotation import assessment, people
+from annotation.consensus import agreement
+from annotation.consensus.votes import count_votes
+from annotation.models import Assignment, Campaign, Item
+from datasets import truth
+from datasets.activity import start_job
+from datasets.models import GroundTruth, Sample
+from msod_site.errors import UserError, describe
+from msod_site.jobs.context import JobContext
+from msod_site.jobs.models import ACTIVE, Job
+from msod_site.parallel import in_threads
+
+State = Item.State
+CHUNK = 24
+"""Samples to a transaction: few enough that people saving masks hardly wait."""
+STALE = "A mask was submitted after the ground truth was made."
 
 
 def votes_changed(campaign: Campaign, item_id: int, *, submitted: bool = False) -> None:
-    Item.objects.filter(pk=item_id).update(edition=F("edition") + 1, due=True)
+    """Note, with the campaign locked, that an item has other masks now. Does no image work."""
+    item = Item.objects.get(pk=item_id)
+    item.edition += 1
+    if submitted and (item.state == State.DONE or item.truth_id):
+        current = Sample.objects.filter(pk=item.sample_id).values("ground_truth")
+        GroundTruth.objects.filter(pk__in=current).update(stale=True)
+        if item.state == State.DONE:
+            item.state, item.reason = State.REVIEW, STALE
+    waiting = item.state == State.LABELLING and not item.gold
+    item.due |= not waiting or item.handed_in().count() >= item.wanted
+    item.save(update_fields=["edition", "state", "reason", "due"])
+    if item.due:
+        request_merge(campaign)
+
+
+def reconsider(campaign: Campaign, items: QuerySet[Item]) -> None:
+    """Have the job look at these again."""
+    if items.update(due=True, edition=F("edition") + 1):
+        request_merge(campaign)
+
+
+@transaction.atomic
+def request_merge(campaign: Campaign) -> None:
+    """One job serves a campaign until nothing is due, however many masks arrive meanwhile."""
+    row = Campaign.objects.filter(pk=campaign.pk)
+    if not Job.objects.filter(pk__in=row.values("merge_job"), status__in=ACTIVE).exists():
+        function, params = f"{__name__}.merge_due", {"campaign_id": campaign.pk}
+        job = start_job([campaign.dataset], function, f"Merge {campaign}", params, routine=True)
+        row.update(merge_job=job)
+
+
+@dataclass
+class _Outcome:
+    item: Item
+    raters: list[Assignment]
+    mostly_agree: bool = True
+    merged: assessment.Merged | None = None
+    problem: str = ""
+
+    @property
+    def decidable(self) -> bool:
+        if self.item.state == State.LABELLING:
+            return len(self.raters) >= self.item.wanted
+        return self.item.state == State.REVIEW
+
+
+def merge_due(job: JobContext, campaign_id: int) -> dict[str, Any]:
+    """The job. It ends in the transaction that finds nothing due, so no submission is missed."""
+    done, total = 0, Item.objects.filter(campaign=campaign_id, due=True).count()
+    while True:
+        with job.atomic():
+            campaign = Campaign.lock(campaign_id)
+            work = _due(campaign)
+            if not work:
+                job.finish({"samples": done})
+                return {"samples": done}
+        outcomes = list(in_threads(_assess, work))
+        with job.atomic():
+            _record(Campaign.lock(campaign_id), outcomes)
+        done += len(work)
+        job.progress(done, max(total, done), "Merging")
+
+
+def _due(campaign: Campaign) -> list[_Outcome]:
+    submitted = Assignment.objects.filter(status=Assignment.Status.SUBMITTED)
+    raters = Prefetch("assignments", submitted.select_related("latest__mask").order_by("pk"))
+    items = campaign.items.filter(due=True).select_related("sample__ground_truth__mask")
+    chunk = items.prefetch_related(raters)[:CHUNK]
+    return [_Outcome(item, list(item.assignments.all())) for item in chunk]
+
+
+def _assess(outcome: _Outcome) -> _Outcome:
+    """A mask that can't be read holds up its own sample, and no other."""
+    try:
+        (_score_gold if outcome.item.gold else _compare)(outcome)
+    except (UserError, FileNotFoundError) as error:
+        outcome.problem = f"It could not be merged. {describe(error)}"
+    return outcome
+
+
+def _score_gold(outcome: _Outcome) -> None:
+    known = outcome.item.sample.ground_truth
+    if known is None:
+        return
+    labels = known.mask.labels()
+    for rater in outcome.raters:
+        votes = count_votes([labels, rater.mask.labels()])
+        rater.gold_iou = agreement.mean_of_pairs(agreement.pairwise_iou(votes))
+
+
+def _compare(outcome: _Outcome) -> None:
+    item, campaign = outcome.item, outcome.item.campaign
+    if not outcome.raters:
+        return
+    masks = [rater.mask.labels() for rater in outcome.raters]
+    votes = count_votes(masks)
+    if len(masks) > 1:
+        assessment.measure(item, outcome.raters, masks, votes)
+        iou = agreement.pairwise_iou(votes)
+        outcome.mostly_agree = agreement.mostly_agree(iou, campaign.adaptive_iou)
+    if outcome.decidable and not _why_review(campaign, outcome):
+        outcome.merged = assessment.store_merge(
+            campaign, item.sample, campaign.method, masks, votes
+        )
+
+
+def _record(campaign: Campaign, outcomes: list[_Outcome]) -> None:
+    """What changed while it was being assessed stays due, and is assessed again."""
+    rows = Item.objects.filter(pk__in=[outcome.item.pk for outcome in outcomes])
+    now = set(rows.values_list("pk", "edition", "sample__ground_truth"))
+    for outcome in outcomes:
+        item = outcome.item
+        if (item.pk, item.edition, item.sample.ground_truth_id) not in now:
+            continue
+        for rater in outcome.raters:
+            rater.save(update_fields=assessment.RATER_FIGURES)
+        if outcome.decidable:
+            _decide(campaign, outcome)
+        item.due = False
+        item.save(
+            update_fields=[*assessment.ITEM_FIGURES, "due", "wanted", "state", "reason", "truth"]
+        )
+
+
+def _decide(campaign: Campaign, outcome: _Outcome) -> None:
+    item, merged = outcome.item, outcome.merged
+    can_grow = item.state == State.LABELLING and item.wanted < campaign.raters and not item.reviewed
+    if campaign.adaptive and not campaign.ended and can_grow and not outcome.mostly_agree:
+        item.wanted += 1
+        return
+    people.lift_all(item)
+    item.reason = _why_review(campaign, outcome)[:300]
+    if item.reason or merged is None:
+        item.state = State.REVIEW
+        return
+    measured = "one rater" if item.agreement is None else f"agreement {item.agreement:.2f}"
+    item.state = State.DONE
+    item.truth = truth.set_ground_truth(
+        merged.mask,
+        merged.method,
+        inputs=[rater.mask for rater in outcome.raters],
+        soft_map=merged.soft_map,
+        note=f"Accepted automatically in {campaign}, with {measured}.",
+    )
+
+
+def _why_review(campaign: Campaign, outcome: _Outcome) -> str:
+    """Empty if the merge can be accepted unseen. It replaces only its own, unreviewed, result."""
+    item, current = outcome.item, outcome.item.sample.ground_truth
+    if outcome.problem:
+        return outcome.problem
+    if current and (item.reviewed or current.pk != item.truth_id):
+        return STALE if current.stale else f"It has ground truth already ({current.method})."
+    if item.reviewed:
+        return item.reason or "It has changed since a reviewer last saw it."
+    if campaign.accept_from is None:
+        return "This campaign reviews every sample."
+    if item.agreement is None:
+        return "There is one mask, and none to compare it with." if campaign.accept_from else ""
+    if item.agreement < campaign.accept_from:
+        return f"The raters' agreement is below {campaign.accept_from:g}."
+    return ""

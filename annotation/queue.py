@@ -1,20 +1,22 @@
 """Handing out samples: in a different order to each person, and never to too many."""
 
 import hashlib
+from collections import Counter
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation import merging, people
 from annotation.models import Assignment, Campaign, Item
 from datasets.access import role_in
-from datasets.models import Blindfold, Role
+from datasets.models import Blindfold, Role, Sample
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 
 Status = Assignment.Status
+UNFINISHED = (Status.OPEN, Status.RETURNED)
 
 IDLE = timedelta(minutes=30)
 """After this long untouched, a sample goes to a colleague who has nothing else to do."""
@@ -35,10 +37,10 @@ def upcoming(campaign: Campaign, user: User, count: int) -> list[Assignment]:
     if pool is None:
         return []
     _recover(campaign)
-    mine = list(_in_hand(campaign.pk, user.pk)[:count])
+    mine = list(in_hand(user.pk).filter(campaign=campaign)[:count])
     while len(mine) < count and (batch := _next_batch(pool, user)):
         mine += [_reserve(item, user) for item in batch[: count - len(mine)]]
-    if not mine and (item := _take_over(pool, IDLE)):
+    if not mine and (item := _take_over(campaign, pool)):
         mine = [_reserve(item, user)]
     if mine:
         _start(mine[0])
@@ -52,7 +54,7 @@ def touch(assignment: Assignment) -> None:
         assignment.refresh_from_db(fields=["status", "started_at"])
         if assignment.status == Status.RELEASED:
             retake(campaign, assignment)
-        if assignment.status in (Status.OPEN, Status.RETURNED):
+        if assignment.status in UNFINISHED:
             _start(assignment)
 
 
@@ -63,8 +65,8 @@ def skip(assignment: Assignment, reason: str) -> None:
     assignment.refresh_from_db(fields=["status"])
     if assignment.status == Status.SUBMITTED:
         raise UserError("You have submitted this sample, so it can't be skipped.")
-    if assignment.status in (Status.OPEN, Status.RETURNED):
-        Item.objects.filter(pk=assignment.item_id or 0).update(taken=F("taken") - 1)
+    if assignment.item_id and assignment.status in UNFINISHED:
+        Item.objects.filter(pk=assignment.item_id).update(taken=F("taken") - 1)
     assignment.status, assignment.skip_reason = Status.SKIPPED, reason.strip()[:300]
     assignment.touched_at = timezone.now()
     assignment.save(update_fields=["status", "skip_reason", "touched_at"])
@@ -72,16 +74,34 @@ def skip(assignment: Assignment, reason: str) -> None:
         move_on(assignment)
 
 
-def left_for(campaign: Campaign, user: User) -> int:
-    """How many more samples the person could be given now. Gold ones count like any other."""
-    pool = _pool(campaign, user)
-    return 0 if pool is None else _vacant(pool).count() + _in_hand(campaign.pk, user.pk).count()
+@transaction.atomic
+def give_up(sample: Sample, user: User) -> None:
+    """Let a reviewer see a sample's masks, by making sure that they never label it."""
+    for item in sample.items.filter(state=Item.State.LABELLING, gold=False):
+        Campaign.lock(item.campaign_id)
+        fields = {"campaign_id": item.campaign_id, "sample": sample, "status": Status.RELEASED}
+        item.assignments.get_or_create(user=user, defaults=fields)
+    unfinished = (Status.OPEN, Status.RELEASED)
+    for assignment in sample.assignments.filter(user=user, status__in=unfinished).exclude(
+        item=None
+    ):
+        skip(assignment, Assignment.LOOKED)
+    Blindfold.objects.filter(user=user, sample=sample).delete()
+
+
+def left_for(user: User, role: Role, campaigns: list[Campaign]) -> Counter[int]:
+    """By campaign, how many samples the person holds or could be given, gold included."""
+    vacant = _vacant(_open_to(user, role)).filter(campaign__in=campaigns)
+    left: Counter[int] = Counter()
+    for rows in (vacant, in_hand(user.pk).filter(campaign__in=campaigns)):
+        left.update(dict(rows.order_by().values_list("campaign").annotate(Count("*"))))
+    return left
 
 
 def move_on(finished: Assignment) -> None:
     """The editor shows the next sample at once, so from now on no colleague may take that one."""
     people.lift(finished.campaign_id, user=finished.user_id, sample=finished.sample_id)
-    following = _in_hand(finished.campaign_id, finished.user_id).first()
+    following = in_hand(finished.user_id).filter(campaign=finished.campaign_id).first()
     if following and following.started_at is None:
         _start(following)
 
@@ -92,13 +112,13 @@ def retake(campaign: Campaign, assignment: Assignment) -> None:
     if pool is None or assignment.item_id is None:
         return
     pool = pool.filter(pk=assignment.item_id)
-    if item := _vacant(pool).first() or _take_over(pool, IDLE):
+    if item := _vacant(pool).first() or _take_over(campaign, pool):
         assignment.status = _reserve(item, assignment.user).status
 
 
 def release(assignments: QuerySet[Assignment]) -> None:
     """Open work returns to the pool. Returned work stands as it was, and goes back to review."""
-    for assignment in list(assignments.filter(is_correction=False)):
+    for assignment in list(assignments.filter(is_correction=False, status__in=UNFINISHED)):
         assert assignment.item_id is not None
         row = Assignment.objects.filter(pk=assignment.pk)
         if row.filter(status=Status.OPEN).update(status=Status.RELEASED, started_at=None):
@@ -110,28 +130,32 @@ def release(assignments: QuerySet[Assignment]) -> None:
 def _pool(campaign: Campaign, user: User) -> QuerySet[Item] | None:
     """The samples that the person may label, full ones included. None if they may not at all."""
     role, seat = role_in(campaign.dataset, user), campaign.seats.filter(user=user).first()
-    if campaign.paused or not people.takes_part(campaign, role, seat):
+    if role is None or campaign.paused or not people.takes_part(campaign, role, seat):
         return None
-    had = Assignment.objects.filter(item=OuterRef("pk"), user=user).exclude(status=Status.RELEASED)
-    pool = campaign.items.filter(~Exists(had), state=Item.State.LABELLING, sample__archived=False)
-    if role == Role.ANNOTATOR or seat is None:
-        return pool
-    if not seat.blindfolded:  # They were promoted after they joined.
+    if role > Role.ANNOTATOR and seat and not seat.blindfolded:  # Promoted after they joined.
         people.blindfold(seat)
-    withheld = Blindfold.objects.filter(user=user, sample=OuterRef("sample"), scope=campaign.pk)
-    return pool.filter(Exists(withheld), gold=False)
+    return _open_to(user, role).filter(campaign=campaign)
+
+
+def _open_to(user: User, role: Role) -> QuerySet[Item]:
+    had = Assignment.objects.filter(item=OuterRef("pk"), user=user).exclude(status=Status.RELEASED)
+    items = Item.objects.filter(~Exists(had), state=Item.State.LABELLING, sample__archived=False)
+    if role == Role.ANNOTATOR:
+        return items
+    withheld = user.blindfolds.filter(sample=OuterRef("sample"), scope=OuterRef("campaign"))
+    # Reviewers may know the gold samples' ground truth, so those would measure nothing.
+    return items.filter(Exists(withheld), gold=False)
 
 
 def _vacant(pool: QuerySet[Item]) -> QuerySet[Item]:
     return pool.filter(taken__lt=F("wanted"))
 
 
-def _in_hand(campaign_id: int, user_id: int) -> QuerySet[Assignment]:
+def in_hand(user_id: int) -> QuerySet[Assignment]:
     """What they have begun comes first, then returned work, then the look-ahead."""
     return Assignment.objects.filter(
-        campaign=campaign_id,
         user=user_id,
-        status__in=(Status.OPEN, Status.RETURNED),
+        status__in=UNFINISHED,
         is_correction=False,
         sample__archived=False,
     ).order_by(F("started_at").asc(nulls_last=True), "-status", "reserved_at", "pk")
@@ -169,10 +193,11 @@ def _start(assignment: Assignment) -> None:
     assignment.save(update_fields=["touched_at", "started_at"])
 
 
-def _take_over(pool: QuerySet[Item], idle: timedelta) -> Item | None:
+def _take_over(campaign: Campaign, pool: QuerySet[Item]) -> Item | None:
     """Free a place that a colleague has not begun, or else has left idle."""
-    unused = Q(started_at=None) | Q(touched_at__lt=timezone.now() - idle)
-    held = Assignment.objects.filter(unused, status=Status.OPEN, item__in=pool.values("pk"))
+    unused = Q(started_at=None) | Q(touched_at__lt=timezone.now() - IDLE)
+    in_pool = Exists(pool.filter(pk=OuterRef("item")))
+    held = campaign.assignments.filter(unused, in_pool, status=Status.OPEN)
     found = held.order_by(F("started_at").asc(nulls_first=True), "-reserved_at").first()
     if found is None:
         return None
@@ -186,4 +211,4 @@ def _recover(campaign: Campaign) -> None:
     gone = ~Q(user__in=campaign.dataset.memberships.values("user")) & Q(user__is_superuser=False)
     lapsed = Q(status=Status.OPEN, touched_at__lt=now - ABANDONED)
     lapsed |= Q(touched_at__lt=now - UNANSWERED) | gone
-    release(campaign.assignments.filter(lapsed, status__in=(Status.OPEN, Status.RETURNED)))
+    release(campaign.assignments.filter(lapsed))

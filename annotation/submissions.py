@@ -45,7 +45,7 @@ def submit(
         assignment.status, assignment.touched_at = Status.SUBMITTED, timezone.now()
         assignment.active_seconds += active_seconds
         assignment.save(update_fields=["latest", "status", "touched_at", "active_seconds"])
-        if assignment.item_id is None:
+        if assignment.item_id is None:  # A correction
             review.finish_correction(assignment, submission)
         else:
             merging.votes_changed(campaign, assignment.item_id, submitted=True)

@@ -1,14 +1,21 @@
 from django.urls import include, path
 
-from annotation.views import labelling
+from annotation.views import campaigns, labelling, quality, reviewing, worklist
 
 app_name = "annotation"
 
 in_dataset = [
     path("labelling/", labelling.labelling, name="labelling"),
-    path("labelling/<int:campaign_id>/", labelling.labelling, name="campaign"),
-    path("review/", labelling.labelling, name="review"),
-    path("review/<int:sample_id>/", labelling.labelling, name="review_sample"),
+    path("campaigns/start/", campaigns.start, name="start_campaign"),
+    path("campaigns/new/", campaigns.new, name="new_campaign"),
+    path("campaigns/<int:campaign_id>/", campaigns.detail, name="campaign"),
+    path("campaigns/<int:campaign_id>/change/", campaigns.change, name="change_campaign"),
+    path("campaigns/<int:campaign_id>/quality/", quality.page, name="quality"),
+    path("campaigns/<int:campaign_id>/quality/<slug:name>.csv", quality.table, name="quality_csv"),
+    path("review/", worklist.listing, name="review"),
+    path("review/<int:sample_id>/", reviewing.detail, name="review_sample"),
+    path("review/<int:sample_id>/decide/", reviewing.decide, name="decide"),
+    path("items/<int:item_id>/heat", reviewing.heat_map, name="heat_map"),
 ]
 
 urlpatterns = [path("datasets/<int:dataset_id>/", include(in_dataset))]

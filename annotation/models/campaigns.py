@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -5,6 +7,9 @@ from django.utils import timezone
 
 from datasets.models import Dataset, GroundTruth, Sample
 from msod_site.jobs.models import Job
+
+if TYPE_CHECKING:
+    from annotation.models.work import Assignment
 
 
 class Method(models.TextChoices):
@@ -35,6 +40,7 @@ class Campaign(models.Model):
     all_annotators = models.BooleanField(default=True, help_text="Including those who join later")
     allow_proposals = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
+    ended = models.BooleanField(default=False)
     for_corrections = models.BooleanField(
         default=False, help_text="Unlisted: holds corrections of samples that are in no campaign"
     )
@@ -80,6 +86,7 @@ class Item(models.Model):
         LABELLING = "labelling"
         REVIEW = "review"
         DONE = "done"
+        DROPPED = "dropped", "Without a mask when its campaign ended"
 
     EVERYONE = 30_000
     """What a gold sample wants."""
@@ -111,8 +118,14 @@ class Item(models.Model):
         ]
         indexes = [
             models.Index(fields=["campaign", "state", "batch"], name="queue"),
+            models.Index(fields=["state", "agreement", "id", "campaign"], name="worst_first"),
             models.Index(fields=["campaign"], condition=models.Q(due=True), name="due"),
         ]
 
     def __str__(self) -> str:
         return f"{self.sample} in {self.campaign}"
+
+    def handed_in(self) -> "models.QuerySet[Assignment]":
+        """The assignments whose masks are in, in a steady order."""
+        submitted = self.assignments.filter(status="submitted")
+        return submitted.select_related("latest__mask", "user").order_by("pk")

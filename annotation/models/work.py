@@ -16,6 +16,9 @@ class Assignment(models.Model):
         RETURNED = "returned"
         RELEASED = "released"
 
+    LOOKED = "Looked at the other masks"
+    """The `skip_reason` of a reviewer who chose to see a sample rather than label it."""
+
     campaign = models.ForeignKey(
         Campaign, models.CASCADE, related_name="assignments", db_index=False
     )
@@ -27,6 +30,7 @@ class Assignment(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     is_correction = models.BooleanField(default=False)
     start_mask = models.ForeignKey(Mask, models.SET_NULL, null=True, related_name="+")
+    sources = models.ManyToManyField(Mask, related_name="+", help_text="What a correction is of")
     latest = models.ForeignKey("Submission", models.PROTECT, null=True, related_name="+")
     skip_reason = models.CharField(max_length=300, blank=True)
     left_out = models.BooleanField(default=False, help_text="A reviewer took it out of the merge")
@@ -47,6 +51,12 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sample} for {self.user}"
+
+    @property
+    def mask(self) -> Mask:
+        """Of the latest submission. Use `select_related("latest__mask")` when reading many."""
+        assert self.latest is not None
+        return self.latest.mask
 
 
 class Submission(models.Model):
