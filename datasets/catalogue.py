@@ -44,8 +44,3 @@ def find_dataset(name: str) -> Dataset:
         hint = f"There are: {known}." if known else "Import one with `msod ingest`."
         raise UserError(f'There is no dataset called "{name}". {hint}')
     return dataset
-
-
-@transaction.atomic
-def find_or_create_dataset(name: str) -> Dataset:
-    return Dataset.objects.filter(key=fold(name.strip())).first() or create_dataset(name)

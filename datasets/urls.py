@@ -1,6 +1,21 @@
 from django.urls import include, path
 
-from datasets.views import browse, catalogue, jobs, overview, people, pictures, sample, versions
+from datasets.views import (
+    alignment,
+    browse,
+    calibration,
+    catalogue,
+    duplicates,
+    imports,
+    jobs,
+    overview,
+    people,
+    pictures,
+    sample,
+    spectra,
+    statistics,
+    versions,
+)
 
 app_name = "datasets"
 
@@ -11,7 +26,21 @@ in_dataset = [
     path("people/", people.people, name="people"),
     path("people/<int:membership_id>/", people.member, name="member"),
     path("invitations/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw"),
-    path("imports/", browse.samples, name="imports"),
+    path("imports/", imports.listing, name="imports"),
+    path("imports/upload/", imports.begin_upload, name="begin_upload"),
+    path("imports/<int:import_id>/", imports.detail, name="import"),
+    path("imports/<int:import_id>/upload/", imports.upload, name="upload"),
+    path("imports/<int:import_id>/discard/", imports.discard, name="discard"),
+    path("imports/<int:import_id>/undo/", imports.undo, name="undo"),
+    path("statistics/", statistics.page, name="statistics"),
+    path("statistics/average", statistics.average, name="average_mask"),
+    path("duplicates/", duplicates.page, name="duplicates"),
+    path("alignment/", alignment.listing, name="alignment"),
+    path("samples/<int:sample_id>/align/", alignment.detail, name="align"),
+    path("samples/<int:sample_id>/align/fit", alignment.fit, name="fit_points"),
+    path("samples/<int:sample_id>/calibrate/", calibration.page, name="calibrate"),
+    path("revisions/<int:revision_id>/unaligned/<int:band>", alignment.picture, name="unaligned"),
+    path("revisions/<int:revision_id>/spectrum", spectra.spectrum, name="spectrum"),
     path("samples/", browse.samples, name="samples"),
     path("samples/bulk/", browse.bulk, name="bulk"),
     path("samples/<int:sample_id>/", sample.detail, name="sample"),

@@ -1,4 +1,4 @@
-"""How long work reports on itself, without knowing whether a job, a script or a test is listening."""
+"""How long work reports on itself, whether a job, a script or a test is listening."""
 
 from pathlib import Path
 

@@ -24,3 +24,14 @@ def overlay(labels: np.ndarray, max_side: int | None = None) -> np.ndarray:
     inside = cv2.erode(salient, np.ones((3, 3), np.uint8), iterations=width)
     alpha = np.where(inside, np.uint8(_FILL_OPACITY), salient)
     return cv2.merge([*(np.full_like(alpha, channel) for channel in AMBER), alpha])
+
+
+def on_common_grid(labels: np.ndarray) -> np.ndarray:
+    """float32 (150, 200): the salient share of each cell, whatever the mask's size and shape."""
+    return cv2.resize(binary(labels), (200, 150), interpolation=cv2.INTER_AREA) / np.float32(255)
+
+
+def heat_map(shares: np.ndarray) -> np.ndarray:
+    """RGB, from black at 0 to pale yellow at the largest value."""
+    levels = np.rint(shares * (255 / (shares.max() or 1))).astype(np.uint8)
+    return cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)

@@ -1,12 +1,13 @@
 from datasets.models.imports import CameraProfile, Import, ImportChange, PreviewRow
 from datasets.models.masks import Blindfold, GroundTruth, Mask
 from datasets.models.people import Dataset, Invitation, Membership, Role
-from datasets.models.samples import Alignment, Revision, Sample
+from datasets.models.samples import Alignment, AlignmentProposal, Revision, Sample
 from datasets.models.tags import Facet, TagSet
 from datasets.models.versions import Entry, Subset, Version
 
 __all__ = [
     "Alignment",
+    "AlignmentProposal",
     "Blindfold",
     "CameraProfile",
     "Dataset",

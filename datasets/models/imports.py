@@ -18,6 +18,7 @@ class Import(models.Model):
         PREVIEW = "preview"
         IMPORTING = "importing"
         DONE = "done"
+        UNDOING = "undoing", "Being undone"
         UNDONE = "undone"
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="imports")
@@ -49,6 +50,7 @@ class PreviewRow(models.Model):
     batch = models.ForeignKey(Import, models.CASCADE, related_name="preview")
     flagged = models.BooleanField(help_text="Has something to say, so it is shown first")
     data = models.JSONField()
+    thumbnail = models.TextField(help_text="A data: URL")
 
     def __str__(self) -> str:
         return self.data["name"]

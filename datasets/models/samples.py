@@ -97,3 +97,16 @@ class Revision(models.Model):
         from datasets.imaging.scene import Scene
 
         return Scene(self.spec, blobs.local_path)
+
+
+class AlignmentProposal(models.Model):
+    """An estimate that waits for a person. It holds only while its revision is the current one."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, related_name="proposal")
+    matrices = models.JSONField(help_text="By band; a pair's NIR is band 3")
+    confident = models.BooleanField()
+    shift = models.FloatField(help_text="The furthest that it moves a pixel")
+    for_rig = models.BooleanField(help_text="Combined from several samples")
+
+    def __str__(self) -> str:
+        return f"Move by up to {self.shift:.1f} px"

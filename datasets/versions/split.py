@@ -33,7 +33,7 @@ def split(strata: Mapping[str, str], shares: Sequence[Fraction], seed: int) -> d
     for name, stratum in strata.items():
         members[stratum].append(name)
     sizes = {stratum: len(members[stratum]) for stratum in sorted(members)}
-    subsets = {}
+    subsets: dict[str, str] = {}
     for stratum, counts in _apportion(sizes, shares).items():
         names = sorted(members[stratum], key=lambda name: _shuffled(name, seed))
         places = (subset for subset, n in zip(SUBSETS, counts, strict=True) for _ in range(n))

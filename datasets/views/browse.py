@@ -36,7 +36,7 @@ def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 def bulk(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     """Act on the ticked samples, or on all that match the filter in the URL."""
     form = SampleFilter(dataset, request.GET)
-    chosen = _selection(request, form)
+    chosen = form.samples() if "everything" in request.POST else ticked(request)
     action = request.POST.get("action")
     if action == "tag":
         facet, _, value = request.POST.get("tag", "").partition("\t")
@@ -51,10 +51,8 @@ def bulk(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     return redirect(f"{reverse('datasets:samples', args=[dataset.pk])}?{request.GET.urlencode()}")
 
 
-def _selection(request: MemberRequest, form: SampleFilter) -> QuerySet[Sample]:
-    if "everything" in request.POST:
-        return form.samples()
+def ticked(request: MemberRequest) -> QuerySet[Sample]:
     ids = [pk for pk in request.POST.getlist("sample") if pk.isdecimal() and len(pk) < 19]
     if not ids:
         raise UserError("Tick some samples first.")
-    return form.dataset.samples.filter(pk__in=ids)
+    return request.dataset.samples.filter(pk__in=ids)

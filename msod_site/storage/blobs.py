@@ -8,10 +8,8 @@ from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from msod_site.storage.disk import Disposable
+from msod_site.storage.hashes import hash_file
 
 
 def put_bytes(data: bytes) -> str:
@@ -19,10 +17,11 @@ def put_bytes(data: bytes) -> str:
     return _put(hashlib.sha256(data).hexdigest(), ContentFile(data))
 
 
-def put_file(path: Path, sha256: str | None = None) -> str:
-    """Store a copy of a file and return its SHA-256, which the caller may know already."""
+def put_file(path: Path) -> str:
+    """Store a copy of a file and return its SHA-256. One under `scratch()` may be moved instead."""
     with path.open("rb") as file:
-        return _put(sha256 or hash_file(path), File(file))
+        wrap = Disposable if path.is_relative_to(scratch()) else File
+        return _put(hash_file(path), wrap(file))
 
 
 def local_path(sha256: str) -> Path:

@@ -1,6 +1,7 @@
 """Files on the local disk that are whole or absent, never half written."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,10 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+class Disposable(File):
+    """A file on the same disk that its owner no longer needs, so storing it need not copy it."""
+
+
 class AtomicStorage(FileSystemStorage):
     """A name always stands for the same content, so two writers of one name can both win."""
 
@@ -33,8 +38,12 @@ class AtomicStorage(FileSystemStorage):
         return name
 
     def _save(self, name: str, content: File) -> str:
-        with replacing(Path(self.path(name))) as draft, draft.open("wb") as out:
-            out.writelines(content.chunks(2**20))
-            out.flush()
-            os.fsync(out.fileno())
+        with replacing(Path(self.path(name))) as draft:
+            if isinstance(content, Disposable):
+                shutil.move(str(content.name), draft)
+            with draft.open("ab") as out:
+                if not isinstance(content, Disposable):
+                    out.writelines(content.chunks(2**20))
+                    out.flush()
+                os.fsync(out.fileno())
         return name

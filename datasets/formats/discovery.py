@@ -1,0 +1,114 @@
+"""What a folder or a file holds: captures, tables, and files that are neither."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from datasets.formats.archives import is_archive
+from datasets.formats.cubes import CubeSource, as_band_files, find_cubes
+from datasets.formats.cubes.finding import ARRAY_FORMATS
+from datasets.formats.images import IMAGE_SUFFIXES
+from datasets.formats.listing import Problem, is_litter, list_files
+from datasets.formats.pairing import Capture, pair
+from datasets.formats.roles import Roles
+from datasets.formats.tag_tables import TABLE_SUFFIXES
+from msod_site.errors import UserError
+
+BAND_FILES = {
+    "auto": "Recognise them by name and metadata",
+    "images": "They are separate images",
+    "folders": "Each folder of images is one cube",
+}
+MOST_FOLDER_NAMES = 24
+
+
+@dataclass
+class Discovery:
+    root: Path
+    captures: list[Capture]
+    tables: list[str]
+    problems: list[Problem]
+    folder_roles: dict[str, str]
+    """The commonest names of folders with images, and the role that each was taken to give."""
+
+
+def discover(
+    path: Path,
+    *,
+    words: Mapping[str, str] | None = None,
+    band_files: str = "auto",
+    confined: bool = False,
+) -> Discovery:
+    """Search a folder. Given one file, take just that, or the cube that it is part of."""
+    if not path.exists():
+        raise UserError(f"{path}: There is no such file or folder.")
+    if path.is_dir():
+        root, (paths, problems) = path, list_files(path, confined=confined)
+    else:
+        root, paths, problems = path.parent, _with_companions(path, confined), []
+    roles = Roles(root.resolve().name, paths, words or {})
+    paths = [one for one in paths if roles.folder_role(posixpath.dirname(one)) != "ignore"]
+    cubes = _cubes(root, paths, roles, band_files)
+    consumed = {file for cube in cubes for file in cube.files}
+    paths = [one for one in paths if one not in consumed]
+    images = [one for one in paths if _suffix(one) in IMAGE_SUFFIXES]
+    tables = [one for one in paths if _suffix(one) in TABLE_SUFFIXES]
+    captures, rivals = pair(root, images, cubes, roles)
+    others = sorted({*paths} - {*images, *tables})
+    problems += rivals + [Problem(other, _why_unusable(other)) for other in others]
+    folders = Counter(posixpath.dirname(image) for image in images)
+    folder_roles = {
+        posixpath.basename(folder): roles.folder_role(folder)
+        for folder, _ in folders.most_common(MOST_FOLDER_NAMES)
+        if folder
+    }
+    return Discovery(root, captures, tables, problems, folder_roles)
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
+def _with_companions(file: Path, confined: bool) -> list[str]:
+    beside = [
+        other.name
+        for other in file.parent.iterdir()
+        if other.is_file() and not is_litter(other.name) and not (confined and other.is_symlink())
+    ]
+    cubes = [cube for cube in find_cubes(file.parent, beside) if file.name in cube.files]
+    if not cubes:
+        return [file.name]
+    images = [name for name in beside if _suffix(name) in IMAGE_SUFFIXES]
+    images = [name for name in images if name.lower().startswith(cubes[0].name.lower())]
+    roles = Roles(file.parent.name, beside, {})
+    captures, _ = pair(file.parent, sorted({*images} - {*cubes[0].files}), cubes[:1], roles)
+    return next(capture.paths for capture in captures if capture.cube)
+
+
+def _cubes(root: Path, paths: list[str], roles: Roles, band_files: str) -> list[CubeSource]:
+    cubes = find_cubes(root, paths)
+    if band_files == "auto":
+        return cubes
+    cubes = [cube for cube in cubes if cube.format != "bands"]
+    if band_files == "images":
+        return cubes
+    consumed = {file for cube in cubes for file in cube.files}
+    folders = defaultdict(list)
+    for path in paths:
+        folder, name = posixpath.split(path)
+        is_mask = roles.place(folder, posixpath.splitext(name)[0]).role == "mask"
+        if _suffix(path) in IMAGE_SUFFIXES and path not in consumed and not is_mask:
+            folders[folder].append(path)
+    return cubes + [as_band_files(root, bands) for bands in folders.values() if len(bands) > 1]
+
+
+def _why_unusable(path: str) -> str:
+    if is_archive(path):
+        return "It is an archive inside the import. Import it by itself."
+    if _suffix(path) in ARRAY_FORMATS:
+        return "It holds no cube: no array in it has rows, columns and bands."
+    if _suffix(path) in (".raw", ".img", ".dat", ".bil", ".bsq", ".bip"):
+        return "It has no ENVI header (.hdr) of the same name beside it."
+    return "It is not an image, a cube or a table of tags."

@@ -1,0 +1,46 @@
+"""Reading an RGB image or a pair, or a view that joins a sample later."""
+
+from datasets.formats.images import read_image
+from datasets.imaging import alignment
+from datasets.imaging.captures import Views, join_views
+from datasets.importing.outcome import Outcome, Refused, Source
+from msod_site.errors import UserError
+from msod_site.storage import blobs
+
+
+def read_images(source: Source, outcome: Outcome) -> Views | None:
+    """None if the sample has these files already."""
+    item = outcome.item
+    files = {role: path for role, path in item.capture.files.items() if role != "mask"}
+    stored = item.known.revision.spec["files"] if item.known else {}
+    before = {"rgb" if slot == "rgbn" else slot: sha256 for slot, sha256 in stored.items()}
+    hashes = before | {role: item.hashes[path] for role, path in files.items()}
+    if hashes == before:
+        return None
+    if "cube" in before:
+        raise UserError(f"The sample {item.name} is a cube, so it can't take an image.")
+
+    pictures = {}
+    for role, sha256 in hashes.items():
+        try:
+            path = source.root / files[role] if role in files else blobs.local_path(sha256)
+            pictures[role] = read_image(path)
+        except UserError as error:
+            raise Refused(files.get(role, f"the stored {role} view"), str(error)) from error
+    views = join_views(pictures, hashes)
+    lone = views.nir is None and item.known is None and not source.rule.keep_unpaired
+    if lone and item.capture.folder in source.paired_folders:
+        raise UserError(
+            "It has no NIR or thermal image, unlike the rest of its folder, so it was left out. "
+            "Add that image, or choose to keep unpaired images."
+        )
+
+    outcome.take_pixels(views.spec, views.rgb, views.nir)
+    if views.nir is not None:
+        outcome.alignment = alignment.check(views.rgb, views.nir)
+    if "alignment" in views.spec:
+        outcome.notices.append("Only one view has an EXIF rotation. The other was turned to match.")
+    kept = item.known.revision.originals if item.known else []
+    outcome.originals = [file for file in kept if file["slot"] not in files]
+    outcome.originals += [source.original(item, role, path) for role, path in files.items()]
+    return views

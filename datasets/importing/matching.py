@@ -1,0 +1,122 @@
+"""Telling a sample that is already in the dataset from a new one with the same name."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from datasets.formats.images import read_image
+from datasets.formats.pairing import Capture
+from datasets.imaging.captures import join_views
+from datasets.imaging.duplicates import fingerprint, near_groups
+from datasets.models import Dataset, GroundTruth, Import, Sample
+from datasets.names import file_safe, fold, unique_names
+from msod_site.errors import UserError
+
+_PER_QUERY = 400
+
+
+@dataclass
+class Item:
+    """A capture, and the sample that it will become or change."""
+
+    capture: Capture
+    origin: str
+    """The capture's folder, as `Sample.folder` keeps it."""
+    hashes: dict[str, str]
+    namesakes: list[Sample] = field(default_factory=list)
+    known: Sample | None = None
+    imported_mask: tuple[str, ...] = ()
+    """Of the known sample's last imported mask: the SHA-256 of its file, and of its stored form."""
+    name: str = ""
+
+    @property
+    def stem(self) -> str:
+        return fold(file_safe(self.capture.stem))
+
+
+def match(dataset: Dataset, root: Path, items: list[Item], *, by_name_alone: bool) -> None:
+    """Fill in each item's `known` sample, if it has one, and its `name`.
+
+    A name alone is weak evidence, since cameras restart their numbering. A picture belongs to
+    a namesake if they share a file, come from one folder, or look the same.
+    """
+    _find_namesakes(dataset, items)
+    claimed: set[int] = set()
+
+    def claim(fits: Callable[[Item, Sample], bool]) -> None:
+        for item in items:
+            free = (one for one in item.namesakes if one.pk not in claimed and fits(item, one))
+            if item.known is None and (sample := next(free, None)):
+                item.known = sample
+                claimed.add(sample.pk)
+
+    claim(lambda item, sample: _share_a_file(item, sample) and _same_folder(item, sample))
+    claim(_share_a_file)
+    # Unchanged files show that a folder is an earlier one, even if it has moved.
+    moved = {(item.origin, item.known.folder) for item in items if item.known}
+    claim(lambda item, one: _same_folder(item, one) or (item.origin, one.folder) in moved)
+    claim(lambda item, sample: sample.key == item.stem and by_name_alone)
+    claim(lambda item, _: len(item.namesakes) == 1 and not item.capture.has_picture)
+    claim(lambda item, sample: _look_alike(root, item, sample))
+
+    _find_imported_masks([item for item in items if item.known])
+    new = [item for item in items if item.known is None and item.capture.has_picture]
+    places = [(item.origin or root.name, item.capture.stem) for item in new]
+    taken = set(dataset.samples.values_list("key", flat=True)) if new else set()
+    for item, name in zip(new, unique_names(places, taken), strict=True):
+        item.name = name
+    for item in items:
+        item.name = item.known.name if item.known else item.name or item.capture.stem
+
+
+def _in_parts(items: list[Item]) -> Iterator[list[Item]]:
+    return (items[start : start + _PER_QUERY] for start in range(0, len(items), _PER_QUERY))
+
+
+def _find_namesakes(dataset: Dataset, items: list[Item]) -> None:
+    samples = dataset.samples.select_related("current", "tagset").order_by("pk")
+    for part in _in_parts(items):
+        stems = [item.stem for item in part]
+        found: dict[str, dict[int, Sample]] = defaultdict(dict)
+        for sample in [*samples.filter(stem__in=stems), *samples.filter(key__in=stems)]:
+            found[sample.stem][sample.pk] = found[sample.key][sample.pk] = sample
+        for item in part:
+            item.namesakes = list(found[item.stem].values())
+
+
+def _find_imported_masks(items: list[Item]) -> None:
+    truths = GroundTruth.objects.filter(imported_by__isnull=False).order_by("pk")
+    truths = truths.exclude(imported_by__stage=Import.Stage.UNDONE)
+    for part in _in_parts(items):
+        rows = truths.filter(sample__in=[item.known for item in part])
+        latest = {
+            sample: (original["sha256"], stored)
+            for sample, original, stored in rows.values_list("sample", "original", "mask__sha256")
+            if original
+        }
+        for item in part:
+            item.imported_mask = latest.get(item.known.pk, ()) if item.known else ()
+
+
+def _share_a_file(item: Item, sample: Sample) -> bool:
+    own = {item.hashes[path] for path in item.capture.view_paths}
+    return any(file["sha256"] in own for file in sample.revision.originals)
+
+
+def _same_folder(item: Item, sample: Sample) -> bool:
+    """A browser gives only the end of a path, and of loose files nothing at all."""
+    shorter, longer = sorted((fold(item.origin), fold(sample.folder)), key=len)
+    return bool(shorter) and (shorter == longer or longer.endswith(f"/{shorter}"))
+
+
+def _look_alike(root: Path, item: Item, sample: Sample) -> bool:
+    if "rgb" not in item.capture.files or not sample.revision.fingerprints:
+        return False
+    try:
+        rgb = join_views({"rgb": read_image(root / item.capture.files["rgb"])}, {"rgb": ""}).rgb
+    except UserError:
+        return False
+    stored = bytes.fromhex(sample.revision.fingerprints[0])
+    same_grid = rgb.shape[:2] == (sample.height, sample.width)
+    return same_grid and bool(near_groups([[fingerprint(rgb)], [stored]]))

@@ -1,0 +1,85 @@
+"""What reading one capture works with, and what it comes to. Reading touches no database."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from datasets.formats.listing import Problem
+from datasets.imaging.duplicates import fingerprint
+from datasets.imaging.spec import SceneSpec
+from datasets.importing.matching import Item
+from datasets.importing.rule import Rule
+from datasets.models import Alignment, CameraProfile
+from msod_site.errors import UserError
+from msod_site.storage import blobs
+
+
+class Refused(UserError):
+    """A refusal of one named file of a capture."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(reason)
+        self.path = path
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one import, and how to take them."""
+
+    root: Path
+    rule: Rule
+    profiles: dict[str, CameraProfile]
+    paired_folders: set[str]
+    store: bool
+    """False in a preview: nothing is written, and cubes are only sampled."""
+
+    def original(self, item: Item, slot: str, path: str) -> dict[str, Any]:
+        """Keep a file byte for byte, and describe it."""
+        if self.store and blobs.put_file(self.root / path) != item.hashes[path]:
+            raise Refused(path, "It changed while it was being imported. Import it again.")
+        size = (self.root / path).stat().st_size
+        return {"slot": slot, "name": path, "sha256": item.hashes[path], "bytes": size}
+
+
+@dataclass
+class Outcome:
+    """It has a `spec` if the item's pixels are new, and `labels` if its mask is."""
+
+    item: Item
+    usable: bool = True
+    spec: SceneSpec | None = None
+    originals: list[dict[str, Any]] = field(default_factory=list)
+    fingerprints: list[str] = field(default_factory=list)
+    alignment: str = Alignment.NONE
+    labels: np.ndarray | None = None
+    coverage: float = 0
+    mask_sha256: str = ""
+    mask_original: dict[str, Any] | None = None
+    problems: list[Problem] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    # For the preview:
+    rgb: np.ndarray | None = None
+    nir: np.ndarray | None = None
+    held_mask: np.ndarray | None = None
+    cube_group: dict[str, Any] | None = None
+
+    def take_pixels(self, spec: SceneSpec, rgb: np.ndarray, nir: np.ndarray | None) -> None:
+        known = self.item.known
+        if known and (known.height, known.width) != (spec["height"], spec["width"]):
+            raise UserError(
+                f"It is {spec['width']}×{spec['height']}, but the sample {known} is "
+                f"{known.width}×{known.height}, so masks would no longer fit. Rename the file, "
+                "or undo the import that added the sample."
+            )
+        self.spec, self.rgb, self.nir = spec, rgb, nir
+        self.fingerprints = [fingerprint(view).hex() for view in (rgb, nir) if view is not None]
+
+    @property
+    def grid(self) -> SceneSpec:
+        """The spec that the sample will have."""
+        if self.spec is not None:
+            return self.spec
+        assert self.item.known is not None
+        return self.item.known.revision.spec

@@ -1,0 +1,94 @@
+"""Receiving files from a browser in pieces, so that an interrupted upload can continue."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+
+from datasets.formats import limits
+from datasets.formats.decoding import naming
+from datasets.formats.listing import is_litter, safe_relative
+from datasets.importing.plan import UPLOADED
+from datasets.models import Dataset, Import
+from msod_site.accounts.models import User
+from msod_site.errors import UserError
+
+
+def begin(dataset: Dataset, user: User, listed: Any) -> tuple[Import, dict[str, int]]:
+    """Take a list of [path, size, modified], and say how many bytes of each wanted file are here.
+
+    Choosing the same folder again continues the person's unfinished upload of it.
+    """
+    manifest = _manifest(listed)
+    tops = sorted({path.partition("/")[0] for path in manifest})
+    label = tops[0][:150] + (f" and {len(tops) - 1:,} more" if len(tops) > 1 else "")
+    fields = {"label": label, "created_by": user, "stage": Import.Stage.UPLOADING}
+    batch = dataset.imports.filter(**fields).last() or Import(dataset=dataset, **fields)
+    for path, described in batch.manifest.items():
+        if manifest.get(path) != described:
+            _file(batch, path).unlink(missing_ok=True)
+    have = {path: _received(batch, path) if path in batch.manifest else -1 for path in manifest}
+    needed = sum(size - max(have[path], 0) for path, (size, _) in manifest.items())
+    # Once staged and once stored.
+    if 2 * needed > (free := shutil.disk_usage(settings.HOME).free):
+        raise UserError(
+            f"Importing this takes {2 * needed / 1e9:,.1f} GB on the server, "
+            f"and {free / 1e9:,.1f} GB are free."
+        )
+    batch.manifest = manifest
+    batch.save()
+    return batch, have
+
+
+def _manifest(listed: Any) -> dict[str, list[int]]:
+    manifest = {}
+    try:
+        limits.check_file_count(len(listed))
+        for path, size, modified in listed:
+            if safe_relative(path) != path.encode().decode() or not path or int(size) < 0:
+                raise UserError(f'"{path[:80]}" can\'t be the name of a file.')
+            with naming(path):
+                limits.check_file_bytes(int(size))
+            if not is_litter(path):
+                manifest[path] = [int(size), int(modified)]
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        raise UserError("The list of files is not a list of [path, size, modified].") from None
+    if not manifest:
+        raise UserError("There are no files to upload.")
+    return manifest
+
+
+def receive(batch: Import, path: str, offset: int, piece: UploadedFile) -> None:
+    """Write one piece of a listed file. Sending a piece twice does no harm."""
+    if batch.stage != Import.Stage.UPLOADING or path not in batch.manifest:
+        raise UserError(f"{path} is not part of an upload in progress.")
+    end = offset + (piece.size or 0)
+    if not 0 <= offset <= max(_received(batch, path), 0) or end > batch.manifest[path][0]:
+        raise UserError(f"A piece of {path} is out of place. Choose the files again to continue.")
+    file = _file(batch, path)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        with file.open("r+b") as out:
+            out.seek(offset)
+            out.writelines(piece.chunks())
+    except OSError as error:
+        raise UserError(f"The server can't save {path}: {error.strerror}.") from error
+
+
+def check_complete(batch: Import) -> None:
+    missing = [path for path, (size, _) in batch.manifest.items() if _received(batch, path) != size]
+    if missing:
+        raise UserError(f"{len(missing):,} files have not arrived, such as {missing[0]}.")
+
+
+def _file(batch: Import, path: str) -> Path:
+    return batch.staging / UPLOADED / path
+
+
+def _received(batch: Import, path: str) -> int:
+    """-1 for a file that has not been begun, since an empty file is whole at 0."""
+    file = _file(batch, path)
+    return file.stat().st_size if file.is_file() else -1

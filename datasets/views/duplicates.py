@@ -1,0 +1,56 @@
+"""Samples that hold the same files, or the same picture."""
+
+import json
+from collections import defaultdict
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from datasets import curation
+from datasets.access import MemberRequest, dataset_view
+from datasets.imaging.duplicates import near_groups
+from datasets.models import Dataset, Role
+from datasets.tiles import sample_tiles
+from datasets.views.browse import ticked
+from msod_site.storage import cache
+from msod_site.template_filters import counted
+
+MOST_PER_GROUP = 28
+
+
+@dataset_view(Role.REVIEWER, "GET", "POST")
+def page(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    if request.method == "POST":
+        count = curation.set_archived(ticked(request), True)
+        messages.success(request, f"Archived: {counted(count, 'sample')}.")
+        return redirect(request.get_full_path())
+    state = dataset.samples.filter(archived=False).aggregate(n=Count("pk"), sum=Sum("current"))
+    key = f"duplicates {dataset.pk} {dataset.created_at} {state}"
+    found = json.loads(cache.fetch(key, lambda: json.dumps(_groups(dataset)).encode()))
+    shown = Paginator(found, 20).get_page(request.GET.get("page"))
+    ids = [pk for _, members in shown for pk in members[:MOST_PER_GROUP]]
+    tiles = {tile.pk: tile for tile in sample_tiles(request, ids)}
+    groups = [
+        {"exact": exact, "size": len(pks), "tiles": [tiles[pk] for pk in pks if pk in tiles]}
+        for exact, pks in shown
+    ]
+    return render(request, "datasets/duplicates.html", {"page": shown, "groups": groups})
+
+
+def _groups(dataset: Dataset) -> list[tuple[bool, list[int]]]:
+    """Each group's sample ids, and whether they have the same files. Exact groups come first."""
+    samples = dataset.samples.filter(archived=False).order_by("key")
+    copies, fingerprints = defaultdict(list), {}
+    for pk, files, views in samples.values_list(
+        "pk", "current__spec__files", "current__fingerprints"
+    ):
+        content = tuple(sorted(files.items()))
+        copies[content].append(pk)
+        fingerprints[content] = [bytes.fromhex(view) for view in views]
+    members = list(copies.values())
+    exact = [(True, pks) for pks in members if len(pks) > 1]
+    near = near_groups(list(fingerprints.values()))
+    return exact + [(False, [pk for at in group for pk in members[at]]) for group in near]

@@ -1,0 +1,115 @@
+"""Uploading, previewing, importing and undoing."""
+
+import json
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from datasets.access import MemberRequest, dataset_view
+from datasets.importing import batches, uploads
+from datasets.importing.forms import RuleForm
+from datasets.importing.rule import Rule
+from datasets.models import Dataset, Import, Role
+from msod_site.errors import UserError
+from msod_site.forms import refusals_on
+from msod_site.jobs.models import Status
+
+MOST_PROBLEMS_SHOWN = 500
+
+
+@dataset_view(Role.ADMIN, "GET", "POST")
+def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    if request.method == "POST":
+        typed = request.POST.get("path", "").strip()
+        return redirect(batches.preview_server_path(dataset, typed, request.user))
+    history = dataset.imports.select_related("job", "created_by").defer("manifest").order_by("-pk")
+    context = {
+        "page": Paginator(history, 30).get_page(request.GET.get("page")),
+        "roots": settings.IMPORT_ROOTS if request.user.is_superuser else [],
+    }
+    return render(request, "datasets/imports.html", context)
+
+
+@dataset_view(Role.ADMIN, "POST")
+def begin_upload(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    batch, have = uploads.begin(dataset, request.user, _parsed(request.body))
+    url = reverse("datasets:upload", args=[dataset.pk, batch.pk])
+    return JsonResponse({"url": url, "have": have})
+
+
+@dataset_view(Role.ADMIN, "POST")
+def upload(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
+    """Take pieces of files, with `places` giving each one's [path, offset]. No pieces ends it."""
+    batch = get_object_or_404(dataset.imports, pk=import_id)
+    pieces = request.FILES.getlist("piece")
+    if not pieces:
+        uploads.check_complete(batch)
+        batches.start_preview(batch, Rule(), request.user)
+        return JsonResponse({"url": batch.get_absolute_url()})
+    try:
+        places = [(str(path), int(at)) for path, at in _parsed(request.POST.get("places", ""))]
+        placed = list(zip(places, pieces, strict=True))
+    except (TypeError, ValueError, OverflowError):
+        raise UserError("Each piece needs one [path, offset].") from None
+    for (path, offset), piece in placed:
+        uploads.receive(batch, path, offset, piece)
+    return JsonResponse({})
+
+
+@dataset_view(Role.ADMIN, "GET", "POST")
+def detail(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
+    batch = get_object_or_404(dataset.imports.select_related("job"), pk=import_id)
+    result = batch.job.result if batch.job else {}
+    context = {
+        "batch": batch,
+        "result": result,
+        "problems": result.get("problems", [])[:MOST_PROBLEMS_SHOWN],
+        "notices": result.get("notices", [])[:MOST_PROBLEMS_SHOWN],
+        "has_changes": batch.changes.exists(),
+    }
+    if batch.stage != Import.Stage.PREVIEW or not batch.job or batch.job.status != Status.DONE:
+        return render(request, "datasets/import.html", context)
+
+    form = RuleForm(batch, request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            _go_on(request, batch, form)
+            return redirect(batch)
+    rows = batch.preview.order_by("-flagged", "pk")
+    context |= {"form": form, "page": Paginator(rows, 40).get_page(request.GET.get("page"))}
+    return render(request, "datasets/preview.html", context)
+
+
+def _go_on(request: MemberRequest, batch: Import, form: RuleForm) -> None:
+    """Only what a preview has shown is imported."""
+    if "import" in request.POST and not form.has_changed():
+        batches.start_import(batch, request.user)
+        return
+    batches.start_preview(batch, form.rule(), request.user)
+    if "import" in request.POST:
+        messages.info(request, "You changed the rule, so nothing is imported yet. Check it first.")
+
+
+@dataset_view(Role.ADMIN, "POST")
+def discard(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
+    batches.discard(get_object_or_404(dataset.imports, pk=import_id))
+    return redirect("datasets:imports", dataset.pk)
+
+
+@dataset_view(Role.ADMIN, "POST")
+def undo(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
+    batch = get_object_or_404(dataset.imports, pk=import_id)
+    batches.start_undo(batch, request.user)
+    return redirect(batch)
+
+
+def _parsed(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise UserError("The request is not JSON.") from None
