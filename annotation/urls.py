@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from annotation.editor import urls as editor
 from annotation.views import campaigns, labelling, quality, reviewing, worklist
 
 app_name = "annotation"
@@ -18,4 +19,4 @@ in_dataset = [
     path("items/<int:item_id>/heat", reviewing.heat_map, name="heat_map"),
 ]
 
-urlpatterns = [path("datasets/<int:dataset_id>/", include(in_dataset))]
+urlpatterns = [path("datasets/<int:dataset_id>/", include(in_dataset)), *editor.urlpatterns]

@@ -1,0 +1,92 @@
+"""Superpixels on every band.
+
+SLIC (Achanta et al., 2012) runs on a reduced copy, for speed. The pixels along each border are
+then given to the most alike cell nearby, so that borders are exact at full size.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from annotation.assist.likeness import Space, space_of, tolerance_for
+from datasets.imaging import spectral
+from datasets.imaging.scene import Scene
+
+_COARSE_PIXELS = 200_000
+_COMPONENTS = 8
+_COMPACTNESS = 0.12
+
+
+@dataclass(frozen=True)
+class Superpixels:
+    cells: np.ndarray
+    """uint16 (rows, columns)."""
+    borders: np.ndarray
+    """(borders, 3): two neighbouring cells, and the tolerance at which they are alike."""
+
+
+def superpixels(scene: Scene, count: int) -> Superpixels:
+    from skimage.segmentation import slic
+
+    step = math.ceil(math.sqrt(scene.height * scene.width / _COARSE_PIXELS))
+    vectors = _vectors(space_of(scene), step)
+    sampled = np.ascontiguousarray(vectors[::step, ::step])
+    coarse = slic(
+        sampled,
+        n_segments=count,
+        compactness=_COMPACTNESS,
+        max_num_iter=6,
+        sigma=0.6,
+        min_size_factor=0.2,
+        convert2lab=False,
+        start_label=0,
+    ).astype(np.uint16)
+    sums = [np.bincount(coarse.ravel(), band.ravel()) for band in np.moveaxis(sampled, -1, 0)]
+    means = (np.array(sums) / np.maximum(np.bincount(coarse.ravel()), 1)).T.astype(np.float32)
+    return Superpixels(_sharpen(coarse, step, vectors, means), _borders(coarse, means))
+
+
+def _vectors(space: Space, step: int) -> np.ndarray:
+    """Many bands are reduced to their principal components, which keeps distances nearly whole."""
+    if len(space.scene.good_bands) <= _COMPONENTS:
+        return np.concatenate([np.nan_to_num(block, copy=False) for block in space.blocks()])
+    sample = np.nan_to_num(np.concatenate(list(space.blocks(3 * step))))
+    pca = spectral.fit_pca(sample, components=_COMPONENTS)
+    return np.concatenate([pca.project(np.nan_to_num(block)) for block in space.blocks()])
+
+
+def _sharpen(coarse: np.ndarray, step: int, vectors: np.ndarray, means: np.ndarray) -> np.ndarray:
+    height, width = vectors.shape[:2]
+    near = np.ones((3, 3), np.uint8)
+    mixed = cv2.dilate(coarse, near) != cv2.erode(coarse, near)
+
+    def enlarge(array: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(array.repeat(step, 0)[:height].repeat(step, 1)[:, :width])
+
+    cells = enlarge(coarse)
+    rows, columns = np.nonzero(enlarge(mixed))
+    own, padded = vectors[rows, columns], np.pad(coarse, 1, mode="edge")
+    home = (rows // step + 1) * padded.shape[1] + columns // step + 1
+
+    def distance(cell: np.ndarray) -> np.ndarray:
+        difference = own - means.take(cell, axis=0)
+        return np.einsum("pb,pb->p", difference, difference)
+
+    best = padded.take(home)
+    # Only a clearly better cell wins a pixel, or noise would fray every border.
+    least = distance(best) / 4 - 1e-3
+    for down, across in np.argwhere(near) - 1:
+        cell = padded.take(home + down * padded.shape[1] + across)
+        apart = distance(cell)
+        best, least = np.where(apart < least, cell, best), np.minimum(apart, least)
+    cells[rows, columns] = best
+    return cells
+
+
+def _borders(cells: np.ndarray, means: np.ndarray) -> np.ndarray:
+    first = np.concatenate([cells[:, 1:].ravel(), cells[1:].ravel()]).astype(np.int64)
+    second = np.concatenate([cells[:, :-1].ravel(), cells[:-1].ravel()])
+    a, b = np.divmod(np.unique((first * len(means) + second)[first != second]), len(means))
+    return np.column_stack([a, b, tolerance_for(np.linalg.norm(means[a] - means[b], axis=1))])

@@ -1,0 +1,1 @@
+"""The mask editor's side on the server. Its page is in `static/editor`."""

@@ -1,0 +1,65 @@
+"""What the page is told about an assignment. A gold sample's reads like any other's."""
+
+from typing import Any
+
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+
+from annotation.editor import drafts
+from annotation.models import Assignment, Draft
+from datasets.imaging.scene import Scene
+from datasets.imaging.views import views_of
+from datasets.models import Mask
+
+
+def describe(assignment: Assignment) -> dict[str, Any]:
+    """`Task` in server.js."""
+    sample = assignment.sample
+    scene, draft = sample.revision.scene(), drafts.current(assignment)
+    picture = reverse("datasets:picture", args=[sample.dataset_id, sample.current_id, "rgb"])
+    # Two installations can take turns at one address, and then share the browser's storage.
+    key = salted_hmac("draft", f"{assignment.pk} {assignment.user_id} {sample.key}").hexdigest()
+    return {
+        "id": assignment.pk,
+        "key": key,
+        "url": reverse("annotation:edit", args=[sample.dataset_id, assignment.pk]),
+        "pictures": picture.removesuffix("rgb"),
+        "name": sample.name,
+        "kind": sample.kind,
+        "width": sample.width,
+        "height": sample.height,
+        "views": views_of(scene),
+        "bands": _band_names(scene),
+        "colourBands": scene.rgb_bands,
+        "status": assignment.status,
+        "correction": assignment.is_correction,
+        "proposal": proposal_for(assignment) is not None,
+        "draft": describe_draft(draft),
+        "submitted": draft.submitted,
+        "tags": sample.tags,
+        "comments": list(assignment.comments.values("x", "y", "text")),
+        "history": history(assignment),
+    }
+
+
+def describe_draft(draft: Draft) -> dict[str, Any]:
+    fields = ("runs", "note", "aids", "seconds", "writer", "count")
+    return {field: getattr(draft, field) for field in fields}
+
+
+def history(assignment: Assignment) -> list[dict[str, Any]]:
+    rows = assignment.submissions.order_by("-pk").values_list("pk", "created_at", "mask__coverage")
+    return [{"id": pk, "at": at, "coverage": coverage} for pk, at, coverage in rows]
+
+
+def proposal_for(assignment: Assignment) -> Mask | None:
+    if not assignment.campaign.allow_proposals:
+        return None
+    return assignment.sample.masks.filter(origin=Mask.Origin.PROPOSED).order_by("pk").last()
+
+
+def _band_names(scene: Scene) -> list[str]:
+    if scene.kind != "cube":
+        return ["Red", "Green", "Blue", "NIR"][: scene.band_count]
+    named = enumerate(scene.wavelengths_nm)
+    return [f"{nm:.0f} nm" if nm else f"Band {band}" for band, nm in named]
