@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Greatest
 
-from annotation import merging, people, queue
+from annotation import bulk, merging, people, queue
 from annotation.models import Assignment, Campaign, Item, Method
 from datasets.access import role_in
 from datasets.filters import SampleFilter
@@ -115,13 +115,11 @@ def add_samples(campaign: Campaign) -> int:
     """Add the samples that match the campaign's filter now, and return how many."""
     campaign = _running(campaign)
     ids = list(candidates(campaign.dataset, campaign.query, campaign).values_list("pk", flat=True))
-    random.shuffle(ids)
     first = campaign.items.aggregate(last=Max("batch", default=-1))["last"] + 1
-    wanted = campaign.first_raters
-    Item.objects.bulk_create(
-        Item(campaign_id=campaign.pk, sample_id=pk, batch=first + index // BATCH, wanted=wanted)
-        for index, pk in enumerate(ids)
-    )
+    batches = [first + index // BATCH for index in range(len(ids))]
+    random.shuffle(batches)
+    template = Item(campaign=campaign, wanted=campaign.first_raters)
+    bulk.insert_like(template, ["sample_id", "batch"], zip(sorted(ids), batches, strict=True))
     for seat in campaign.seats.filter(active=True, blindfolded=True):
         people.blindfold(seat, from_batch=first)
     return len(ids)

@@ -26,7 +26,7 @@ def members_of(dataset: Dataset, admin: User) -> QuerySet[User]:
 class SettingsForm(forms.ModelForm):
     raters = forms.IntegerField(label="Raters per sample", min_value=1, max_value=MOST_RATERS)
     accept_from = _iou(
-        "Accept without review from an agreement of",
+        "Agreement that needs no review",
         "Mean pairwise IoU. 0 accepts every sample; leave it empty to review them all.",
         required=False,
     )

@@ -34,7 +34,7 @@ def votes_changed(campaign: Campaign, item_id: int, *, submitted: bool = False) 
         if item.state == State.DONE:
             item.state, item.reason = State.REVIEW, STALE
     waiting = item.state == State.LABELLING and not item.gold
-    item.due |= not waiting or item.handed_in().count() >= item.wanted
+    item.due |= not waiting or item.taken == item.wanted == item.handed_in().count()
     item.save(update_fields=["edition", "state", "reason", "due"])
     if item.due:
         request_merge(campaign)
@@ -135,6 +135,7 @@ def _record(campaign: Campaign, outcomes: list[_Outcome]) -> None:
     """What changed while it was being assessed stays due, and is assessed again."""
     rows = Item.objects.filter(pk__in=[outcome.item.pk for outcome in outcomes])
     now = set(rows.values_list("pk", "edition", "sample__ground_truth"))
+    settled = []
     for outcome in outcomes:
         item = outcome.item
         if (item.pk, item.edition, item.sample.ground_truth_id) not in now:
@@ -143,10 +144,13 @@ def _record(campaign: Campaign, outcomes: list[_Outcome]) -> None:
             rater.save(update_fields=assessment.RATER_FIGURES)
         if outcome.decidable:
             _decide(campaign, outcome)
+        if item.state != State.LABELLING:
+            settled.append(item.sample_id)
         item.due = False
         item.save(
             update_fields=[*assessment.ITEM_FIGURES, "due", "wanted", "state", "reason", "truth"]
         )
+    people.lift_all(campaign.pk, settled)
 
 
 def _decide(campaign: Campaign, outcome: _Outcome) -> None:
@@ -155,7 +159,6 @@ def _decide(campaign: Campaign, outcome: _Outcome) -> None:
     if campaign.adaptive and not campaign.ended and can_grow and not outcome.mostly_agree:
         item.wanted += 1
         return
-    people.lift_all(item)
     item.reason = _why_review(campaign, outcome)[:300]
     if item.reason or merged is None:
         item.state = State.REVIEW

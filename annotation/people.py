@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from annotation import bulk
 from annotation.models import Assignment, Campaign, Item, Seat
 from datasets.models import Blindfold, Dataset, Role
 from msod_site.accounts.models import User
@@ -31,24 +32,25 @@ def takes_part(campaign: Campaign, role: Role | None, seat: Seat | None) -> bool
     return seat.active if seat else campaign.all_annotators and role == Role.ANNOTATOR
 
 
-def blindfold(seat: Seat, from_batch: int = 0) -> None:
-    """Withhold from a reviewer every sample that they could still be given.
+def open_to(role: Role) -> QuerySet[Item]:
+    """Reviewers may have seen the masks of a gold or a reopened sample, so they get neither."""
+    items = Item.objects.filter(state=Item.State.LABELLING)
+    return items if role == Role.ANNOTATOR else items.filter(gold=False, reopened=False)
 
-    The queue gives a reviewer only samples that are withheld from them, so one that they have
-    since been shown never comes their way.
-    """
-    had = Assignment.objects.filter(item=OuterRef("pk"), user=seat.user_id)
-    items = seat.campaign.items.filter(
-        state=Item.State.LABELLING, gold=False, reviewed=False, batch__gte=from_batch
-    )
-    samples = items.exclude(Exists(had.exclude(status=Assignment.Status.RELEASED)))
-    Blindfold.objects.bulk_create(
-        (
-            Blindfold(user_id=seat.user_id, sample_id=sample, scope=seat.campaign_id)
-            for sample in samples.values_list("sample", flat=True)
-        ),
-        ignore_conflicts=True,
-    )
+
+def turns_had(user_id: int) -> QuerySet[Assignment]:
+    """Nobody gets a sample twice, unless it was released."""
+    turns = Assignment.objects.filter(user=user_id, item__isnull=False)
+    return turns.exclude(status=Assignment.Status.RELEASED)
+
+
+def blindfold(seat: Seat, from_batch: int = 0) -> None:
+    """Withhold from a reviewer every sample that they could still be given."""
+    items = open_to(Role.REVIEWER)
+    items = items.filter(campaign=seat.campaign, batch__gte=from_batch)
+    samples = items.exclude(pk__in=turns_had(seat.user_id).values("item")).values_list("sample")
+    template = Blindfold(user_id=seat.user_id, scope=seat.campaign_id)
+    bulk.insert_like(template, ["sample_id"], sorted(samples))
     Seat.objects.filter(pk=seat.pk).update(blindfolded=True)
 
 
@@ -57,8 +59,9 @@ def lift(campaign_id: int, **which: object) -> None:
     Blindfold.objects.filter(scope=campaign_id, **which).delete()
 
 
-def lift_all(item: Item) -> None:
-    """The sample needs no more raters, so only those who are still drawing it stay blind."""
-    drawing = item.assignments.filter(status=Assignment.Status.OPEN).values("user")
-    withheld = Blindfold.objects.filter(scope=item.campaign_id, sample=item.sample_id)
-    withheld.exclude(user__in=drawing).delete()
+def lift_all(campaign_id: int, sample_ids: list[int]) -> None:
+    """These samples need no more raters, so only those who are still drawing them stay blind."""
+    drawing = Assignment.objects.filter(
+        user=OuterRef("user"), sample=OuterRef("sample"), status=Assignment.Status.OPEN
+    )
+    Blindfold.objects.filter(~Exists(drawing), scope=campaign_id, sample__in=sample_ids).delete()

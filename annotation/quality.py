@@ -93,8 +93,10 @@ def histogram(campaign: Campaign) -> list[Row]:
 
 def work_saved(campaign: Campaign) -> float | None:
     """The share of masks that adaptive raters spared, over the samples whose raters are in."""
+    if not campaign.adaptive:
+        return None
     mean = compared(campaign).exclude(state=Item.State.LABELLING).aggregate(n=Avg("wanted"))["n"]
-    return max(1 - mean / campaign.raters, 0) if campaign.adaptive and mean else None
+    return max(1 - mean / campaign.raters, 0) if mean else None
 
 
 def _means(situation: str, sums: list[list[float]]) -> Row:

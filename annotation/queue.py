@@ -91,10 +91,17 @@ def give_up(sample: Sample, user: User) -> None:
 
 def left_for(user: User, role: Role, campaigns: list[Campaign]) -> Counter[int]:
     """By campaign, how many samples the person holds or could be given, gold included."""
-    vacant = _vacant(_open_to(user, role)).filter(campaign__in=campaigns)
+    # As `_pool`, but with lists to check against, which is quicker when every row is read.
+    archived = Sample.objects.filter(
+        dataset__in={c.dataset_id for c in campaigns}, archived__in=[True]
+    )
+    vacant = (
+        _vacant(people.open_to(role)).filter(campaign__in=campaigns).exclude(sample__in=archived)
+    )
+    vacant = vacant.exclude(pk__in=people.turns_had(user.pk).values("item"))
     left: Counter[int] = Counter()
     for rows in (vacant, in_hand(user.pk).filter(campaign__in=campaigns)):
-        left.update(dict(rows.order_by().values_list("campaign").annotate(Count("*"))))
+        left.update(dict(rows.order_by().values_list("campaign").annotate(Count("pk"))))
     return left
 
 
@@ -134,17 +141,8 @@ def _pool(campaign: Campaign, user: User) -> QuerySet[Item] | None:
         return None
     if role > Role.ANNOTATOR and seat and not seat.blindfolded:  # Promoted after they joined.
         people.blindfold(seat)
-    return _open_to(user, role).filter(campaign=campaign)
-
-
-def _open_to(user: User, role: Role) -> QuerySet[Item]:
-    had = Assignment.objects.filter(item=OuterRef("pk"), user=user).exclude(status=Status.RELEASED)
-    items = Item.objects.filter(~Exists(had), state=Item.State.LABELLING, sample__archived=False)
-    if role == Role.ANNOTATOR:
-        return items
-    withheld = user.blindfolds.filter(sample=OuterRef("sample"), scope=OuterRef("campaign"))
-    # Reviewers may know the gold samples' ground truth, so those would measure nothing.
-    return items.filter(Exists(withheld), gold=False)
+    had = people.turns_had(user.pk).filter(item=OuterRef("pk"))
+    return people.open_to(role).filter(~Exists(had), campaign=campaign, sample__archived=False)
 
 
 def _vacant(pool: QuerySet[Item]) -> QuerySet[Item]:

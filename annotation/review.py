@@ -95,7 +95,11 @@ def send_back(rater: Assignment, user: User | None, pins: Sequence[Pin]) -> None
             touched_at=timezone.now(),
         )
         Item.objects.filter(pk=item.pk).update(
-            state=State.LABELLING, reviewed=True, reason="", edition=F("edition") + 1
+            state=State.LABELLING,
+            reopened=item.reopened or item.state != State.LABELLING,
+            reviewed=True,
+            reason="",
+            edition=F("edition") + 1,
         )
 
 
@@ -181,7 +185,7 @@ def _settle(
         campaign, row = Campaign.lock(item.campaign_id), Item.objects.filter(pk=item.pk)
         if not item.gold:
             queue.release(item.assignments.filter(status=Status.OPEN, started_at=None))
-            people.lift_all(item)
+            people.lift_all(campaign.pk, [item.sample_id])
             row.update(
                 state=State.DONE, reviewed=True, reason="", truth=made, edition=F("edition") + 1
             )

@@ -12,7 +12,7 @@ from annotation import merging, people, queue, review
 from annotation.models import Assignment, Campaign, Submission
 from datasets import truth
 from datasets.access import role_in
-from datasets.models import Mask, Role, Sample
+from datasets.models import Mask, Role
 from msod_site.errors import UserError
 
 Status = Assignment.Status
@@ -36,14 +36,17 @@ def submit(
     mask = truth.store_mask(assignment.sample, labels, Mask.Origin.DRAWN, assignment.user)
     with transaction.atomic():
         campaign = Campaign.lock(assignment.campaign_id)
-        assignment.refresh_from_db(fields=["status", "active_seconds"])
-        _check(campaign, assignment)
+        row = Assignment.objects.filter(pk=assignment.pk)
+        assignment.status, earlier, archived = row.values_list(
+            "status", "active_seconds", "sample__archived"
+        ).get()
+        _check(campaign, assignment, archived)
         mask.save()
         assignment.latest = submission = assignment.submissions.create(
             mask=mask, note=note, aids=sorted(set(aids)), active_seconds=active_seconds
         )
         assignment.status, assignment.touched_at = Status.SUBMITTED, timezone.now()
-        assignment.active_seconds += active_seconds
+        assignment.active_seconds = earlier + active_seconds
         assignment.save(update_fields=["latest", "status", "touched_at", "active_seconds"])
         if assignment.item_id is None:  # A correction
             review.finish_correction(assignment, submission)
@@ -61,7 +64,7 @@ def exit_url(assignment: Assignment) -> str:
     return reverse("annotation:labelling", args=[dataset_id])
 
 
-def _check(campaign: Campaign, assignment: Assignment) -> None:
+def _check(campaign: Campaign, assignment: Assignment, archived: bool) -> None:
     """Refuse work that can't be taken. A paused campaign still takes what people had begun."""
     role = role_in(campaign.dataset, assignment.user)
     if assignment.status == Status.SKIPPED:
@@ -72,7 +75,7 @@ def _check(campaign: Campaign, assignment: Assignment) -> None:
         return
     if not people.takes_part(campaign, role, campaign.seats.filter(user=assignment.user).first()):
         raise UserError(f'You no longer label in "{campaign}". Ask an admin to add you again.')
-    if Sample.objects.filter(pk=assignment.sample_id, archived=True).exists():
+    if archived:
         raise UserError(f"{assignment.sample} was archived, so it needs no more masks.")
     if assignment.status == Status.RELEASED:
         queue.retake(campaign, assignment)

@@ -12,10 +12,10 @@ _FEW, _SPLIT = np.array([255, 224, 102, 120]), np.array([232, 30, 140, 215])
 
 def heat_map(votes: Votes, max_side: int | None = None) -> np.ndarray:
     """RGBA to lay over the image: clear where all agree, pale yellow where few differ, and
-    magenta where the raters are evenly split.
+    magenta where the raters are as evenly split as they can be.
     """
     minority = np.minimum(votes.tally, votes.raters - votes.tally)
-    levels = votes.paint(np.rint(minority * 510 / votes.raters).astype(np.uint8))
+    levels = votes.paint(np.rint(minority * 255 / max(votes.raters // 2, 1)).astype(np.uint8))
     ramp = np.linspace(0, 1, 256)[:, None] ** 2
     colours = np.rint(_FEW + ramp * (_SPLIT - _FEW)).astype(np.uint8)
     colours[0, 3] = 0

@@ -61,7 +61,7 @@ class Campaign(models.Model):
     @classmethod
     def lock(cls, pk: int) -> "Campaign":
         """Read afresh. Call first in a transaction, so that a campaign's writers take turns."""
-        return cls.objects.select_for_update().get(pk=pk)
+        return cls.objects.select_for_update(of=["self"]).select_related("dataset").get(pk=pk)
 
 
 class Seat(models.Model):
@@ -102,6 +102,7 @@ class Item(models.Model):
     edition = models.PositiveIntegerField(default=0, help_text="Raised when its votes change")
     due = models.BooleanField(default=False, help_text="Waits for the merging job")
     reviewed = models.BooleanField(default=False, help_text="So only a person may settle it")
+    reopened = models.BooleanField(default=False, help_text="Sent back after its masks were shown")
     reason = models.CharField(max_length=300, blank=True, help_text="Why it needs review")
     truth = models.ForeignKey(GroundTruth, models.SET_NULL, null=True, related_name="+")
 
@@ -117,7 +118,15 @@ class Item(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["campaign", "state", "batch"], name="queue"),
+            # These two hold every column that counting reads, so a count never reads the table.
+            models.Index(
+                fields=[
+                    *("campaign", "state", "batch"),
+                    *("sample", "gold", "reopened", "taken", "wanted"),
+                ],
+                name="queue",
+            ),
+            models.Index(fields=["sample", "state", "gold", "campaign"], name="spoken_for"),
             models.Index(fields=["state", "agreement", "id", "campaign"], name="worst_first"),
             models.Index(fields=["campaign"], condition=models.Q(due=True), name="due"),
         ]

@@ -35,6 +35,7 @@ def start(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 @dataset_view(Role.ADMIN, "GET", "POST")
 def new(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     chosen = SampleFilter(dataset, request.POST.get("query", request.GET or campaigns.UNLABELLED))
+    del chosen.fields["archived"]
     initial = {"name": campaigns.default_name(dataset), "raters": campaigns.default_raters(dataset)}
     form = NewCampaignForm(dataset, request.user, request.POST or None, initial=initial)
     if form.is_valid():
@@ -55,7 +56,7 @@ def new(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         "filter": chosen,
         "count": count,
         "elsewhere": chosen.samples().filter(archived=False).count() - count,
-        "tiles": sample_tiles(request, ids[:20]),
+        "tiles": sample_tiles(request, ids[: min(count, 20)]),
     }
     return render(request, "annotation/new_campaign.html", context)
 

@@ -10,12 +10,13 @@ from django.urls import reverse
 
 from annotation import campaigns, people, progress, queue
 from annotation.models import Assignment, Campaign
+from annotation.views.worklist import item_tiles
 from datasets.access import MemberRequest, dataset_view
 from datasets.models import Dataset, Role
 from datasets.tiles import SIDE, Tile, sample_tiles
 
 Status = Assignment.Status
-SHOWN = 14
+ROW = 7
 
 
 @dataset_view(Role.ANNOTATOR)
@@ -26,13 +27,17 @@ def labelling(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     context: dict[str, Any] = {
         "cards": _cards(request, list(campaigns.listed(dataset))),
         "returned": list(zip(returned, _own_tiles(request, returned), strict=True)),
-        "recent": _own_tiles(request, list(own.filter(status=Status.SUBMITTED)[:SHOWN])),
+        "recent": _own_tiles(request, list(own.filter(status=Status.SUBMITTED)[: 2 * ROW])),
     }
+    if request.is_reviewer:
+        accepted = progress.counted_items(dataset).filter(campaign__dataset=dataset, state="done")
+        context["accepted"] = item_tiles(request, list(accepted.order_by("-truth")[: 2 * ROW]))
     if request.is_admin:
         waiting = campaigns.candidates(dataset, campaigns.UNLABELLED).values_list("pk", flat=True)
+        count = waiting.count()
         context |= {
-            "waiting": waiting.count(),
-            "tiles": sample_tiles(request, waiting[:7]),
+            "waiting": count,
+            "tiles": sample_tiles(request, waiting[: min(count, ROW)]),
             "raters": campaigns.default_raters(dataset),
         }
     return render(request, "annotation/labelling.html", context)

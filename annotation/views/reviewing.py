@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation import queue, review
+from annotation import people, queue, review
 from annotation.consensus import pictures
 from annotation.consensus.votes import count_votes
 from annotation.models import Assignment, Item, Method
@@ -105,7 +105,7 @@ def _stamp(sample: Sample, item: Item | None) -> str:
 def _choices(request: MemberRequest, sample: Sample, item: Item | None) -> dict[str, Any]:
     drawn: dict[str, list[Any]] = {"raters": [], "merges": []}
     if item and (raters := list(item.handed_in())):
-        had = item.assignments.filter(user=request.user).exclude(status=Status.RELEASED)
+        had = people.turns_had(request.user.pk).filter(item=item)
         if item.state == Item.State.LABELLING and not had.exists():
             queue.give_up(sample, request.user)  # In case they join the campaign later.
         drawn = candidates.of_raters(item.campaign, raters)
