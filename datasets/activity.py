@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
-from datasets.access import datasets_of
-from datasets.models import Dataset, Role
+from datasets.access import datasets_of, withheld_from
+from datasets.models import Dataset, Entry, Role, Version
 from msod_site.accounts.models import User
 from msod_site.jobs import lifecycle
-from msod_site.jobs.models import Job, Status
+from msod_site.jobs.models import Job, Picture, Status
 
 
 @transaction.atomic
@@ -28,6 +28,14 @@ def jobs_for(dataset: Dataset, user: User, at_least: Role = Role.REVIEWER) -> Qu
     """A job can show pictures from every dataset it reads, so it needs the role in them all."""
     barred = Dataset.objects.exclude(pk__in=datasets_of(user, at_least))
     return dataset.jobs.exclude(datasets__in=barred)
+
+
+def pictures_for(user: User) -> QuerySet[Picture]:
+    """A job's pictures can show any frozen mask of its datasets, so none may be withheld."""
+    withheld = withheld_from(user).filter(pk=OuterRef("sample"))
+    frozen = Entry.objects.filter(Exists(withheld), ground_truth__isnull=False)
+    barred = Version.objects.filter(Exists(frozen.filter(version=OuterRef("pk"))))
+    return Picture.objects.exclude(Exists(barred.filter(dataset__jobs=OuterRef("job"))))
 
 
 def listed_jobs(dataset: Dataset, user: User) -> QuerySet[Job]:

@@ -33,9 +33,14 @@ class SampleFilter(forms.Form):
         required=False, min_value=1, max_value=LARGEST_ID, widget=forms.HiddenInput
     )
 
-    def __init__(self, dataset: Dataset, query: QueryDict | str = "") -> None:
+    def __init__(
+        self, dataset: Dataset, query: QueryDict | str = "", *, blind: bool = False
+    ) -> None:
+        """`blind` is for annotators: it drops the filters that would pick out gold samples."""
         super().__init__(QueryDict(query) if isinstance(query, str) else query, auto_id="by_%s")
         self.dataset = dataset
+        if blind:
+            del self.fields["truth"], self.fields["batch"]
         self.facets = tags.vocabulary(dataset)
         for facet, values in self.facets.items():
             choices = [(value, value) for value in values] + [(UNTAGGED, "Untagged")]

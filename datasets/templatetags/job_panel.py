@@ -5,6 +5,7 @@ from django import template
 from django.utils import timezone
 
 from datasets.access import MemberRequest
+from datasets.activity import pictures_for
 from msod_site.jobs import curves
 from msod_site.jobs.models import Job
 
@@ -15,6 +16,7 @@ LOG_LINES = 500
 def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
     age = timezone.now() - job.created_at
     log = list(job.log.order_by("-pk")[:LOG_LINES])
+    latest = job.pictures.order_by("-pk")[:1]
     return {
         "request": request,
         "job": job,
@@ -25,7 +27,7 @@ def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
         "last_line": log[0].pk if log else 0,
         "charts": curves.charts(job),
         "points": job.points.count(),
-        "picture": job.pictures.order_by("pk").last(),
+        "picture": pictures_for(request.user).filter(pk__in=latest).first(),
     }
 
 

@@ -20,7 +20,7 @@ PAGE_SIZE = 56
 
 @dataset_view(Role.ANNOTATOR)
 def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    form = SampleFilter(dataset, request.GET)
+    form = SampleFilter(dataset, request.GET, blind=not request.is_reviewer)
     ids = form.samples().values_list("pk", flat=True)
     page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {

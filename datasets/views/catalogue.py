@@ -27,6 +27,7 @@ def home(request: MemberRequest) -> HttpResponse:
     datasets = datasets_of(request.user).annotate(
         size=Count("samples", filter=active),
         labelled=Count("samples__ground_truth", filter=active),
+        reviews=Q(pk__in=datasets_of(request.user, Role.REVIEWER)),
         cover=Subquery(first.values("current")[:1]),
     )
     return render(request, "datasets/home.html", {"datasets": datasets.order_by("key")})

@@ -5,7 +5,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
 from datasets.access import MemberRequest, dataset_view
-from datasets.activity import jobs_for, listed_jobs
+from datasets.activity import jobs_for, listed_jobs, pictures_for
 from datasets.models import Dataset, Role
 from datasets.templatetags.job_panel import panel_context
 from msod_site.jobs import lifecycle
@@ -39,7 +39,7 @@ def panel(request: MemberRequest, dataset: Dataset, job_id: int) -> HttpResponse
 @dataset_view(Role.REVIEWER)
 def picture(request: MemberRequest, dataset: Dataset, job_id: int, picture_id: int) -> HttpResponse:
     job = get_object_or_404(jobs_for(dataset, request.user), pk=job_id)
-    sha256 = get_object_or_404(job.pictures, pk=picture_id).sha256
+    sha256 = get_object_or_404(pictures_for(request.user), job=job, pk=picture_id).sha256
     return picture_response(request, sha256, lambda: blobs.read_bytes(sha256))
 
 

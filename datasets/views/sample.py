@@ -14,7 +14,7 @@ from datasets.models import Dataset, Role
 def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResponse:
     related = dataset.samples.select_related("current", "tagset", "ground_truth__mask")
     sample = get_object_or_404(related, pk=sample_id)
-    form = SampleFilter(dataset, request.GET)
+    form = SampleFilter(dataset, request.GET, blind=not request.is_reviewer)
     neighbours = form.samples()
     withheld = bool(withheld_among(request.user, [sample.pk]))
     context = {
@@ -28,7 +28,6 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
         ],
         "truths": [] if withheld else truth.history(sample),
         "withheld": withheld,
-        "shown_truth": None if withheld else sample.ground_truth,
         "revisions": sample.revisions.select_related("created_by").order_by("-pk"),
     }
     return render(request, "datasets/sample.html", context)

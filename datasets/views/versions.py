@@ -8,7 +8,7 @@ from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from datasets import tags
-from datasets.access import MemberRequest, dataset_view
+from datasets.access import MemberRequest, dataset_view, require_sight
 from datasets.activity import follow_url
 from datasets.models import Alignment, Dataset, Role, Subset, Version
 from datasets.names import file_safe
@@ -80,6 +80,9 @@ def download(request: MemberRequest, dataset: Dataset, number: int) -> HttpRespo
         return redirect(version)
     if version.export_job is None or "sha256" not in version.export_job.result:
         raise Http404
+    require_sight(
+        request.user, version.entries.exclude(ground_truth=None).values_list("sample", flat=True)
+    )
     file = blobs.local_path(version.export_job.result["sha256"]).open("rb")
     response = FileResponse(file, as_attachment=True, filename=f"{file_safe(str(version))}.zip")
     response.block_size = 2**20
