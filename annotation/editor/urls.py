@@ -1,6 +1,6 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
-from annotation.editor import pixels, views
+from annotation.editor import pixels, segmenting, views
 
 of_assignment = [
     path("", views.edit, name="edit"),
@@ -15,11 +15,14 @@ of_assignment = [
     path("spectrum", pixels.spectrum, name="editor_spectrum"),
     path("wand", pixels.wand, name="editor_wand"),
     path("superpixels", pixels.superpixels, name="editor_superpixels"),
+    path("embed", segmenting.embed, name="editor_embed"),
+    path("segment", segmenting.segment, name="editor_segment"),
 ]
 
-in_dataset = [
+in_dataset: list[URLPattern | URLResolver] = [
     path("campaigns/<int:campaign_id>/label/", views.label, name="label"),
     path("campaigns/<int:campaign_id>/queue", views.upcoming, name="editor_queue"),
+    path("segmenter/download/", segmenting.download, name="download_segmenter"),
     path("assignments/<int:assignment_id>/", include(of_assignment)),
 ]
 

@@ -1,6 +1,6 @@
 /** Everything that a key or a button can do. The list of keys on the page is made from this. */
 
-import { find, request } from "../msod/page.js";
+import { request } from "../msod/page.js";
 import * as cleanup from "./cleanup.js";
 import { ask, byId, counted, make, say } from "./dom.js";
 import { explain } from "./server.js";
@@ -41,14 +41,26 @@ function commands(editor, flow) {
     editor.apply((mask) =>
       say(`${done} ${counted(tidy(mask, editor.label, options.get("speck")), thing)}.`),
     );
+  const zoom = (/** @type {number} */ factor) =>
+    stage.viewport.zoom(factor, editor.cursor ? stage.viewport.toScreen(editor.cursor) : undefined);
   const tools = /** @type {ToolName[]} */ (Object.keys(TOOLS));
 
   // biome-ignore format: a table
   return {
     Tools: tools.map((name) => [name, TOOLS[name].key, TOOLS[name].label, () => editor.use(name)]),
+    Objects: [
+      ["new", "N", "New object", () => newObject(editor)],
+      ["numbered", "1–9", "Choose an object", () => {}],
+      ["holes", "C", "Fill holes", count(cleanup.fillHoles, "Filled", "hole")],
+      ["specks", "K", "Remove specks", count(cleanup.removeSpecks, "Removed", "speck")],
+      ["grow", "}", "Grow", resize(cleanup.grow, "margin")],
+      ["shrink", "{", "Shrink", resize(cleanup.shrink, "margin")],
+      ["delete", "Delete", "Delete the object", () => editor.apply((mask) => cleanup.remove(mask, editor.label))],
+      ["proposal", "M", "Take the model's prediction", () => takeProposal(editor)],
+    ],
     Drawing: [
-      ["less", "[", "Smaller brush, or less tolerance", () => nudge(-1)],
-      ["more", "]", "Larger brush, or more tolerance", () => nudge(1)],
+      ["less", "[", "Less size or tolerance", () => nudge(-1)],
+      ["more", "]", "More size or tolerance", () => nudge(1)],
       ["swap", "X", "Add or subtract", () => subtract(!editor.subtracting)],
       ["add", "", "Add to the object (X)", () => subtract(false)],
       ["subtract", "", "Subtract from the mask (X)", () => subtract(true)],
@@ -58,22 +70,21 @@ function commands(editor, flow) {
       ["undo", "Ctrl+Z", "Undo", () => editor.undo()],
       ["redo", "Ctrl+Shift+Z Ctrl+Y", "Redo", () => editor.redo()],
     ],
-    Objects: [
-      ["new", "N", "New object", () => newObject(editor)],
-      ["numbered", "1–9", "Choose an object", () => {}],
-      ["holes", "C", "Fill holes", count(cleanup.fillHoles, "Filled", "hole")],
-      ["specks", "K", "Remove specks", count(cleanup.removeSpecks, "Removed", "speck")],
-      ["grow", "}", "Grow", resize(cleanup.grow, "margin")],
-      ["shrink", "{", "Shrink", resize(cleanup.shrink, "margin")],
-      ["delete", "Delete", "Delete the object", () => editor.apply((mask) => cleanup.remove(mask, editor.label))],
-      ["proposal", "M", "Start from the model's prediction", () => takeProposal(editor)],
+    Work: [
+      ["submit", "Ctrl+Enter", "Submit", () => flow.submit()],
+      ["nothing", "", "Submit an empty mask", () => flow.nothingSalient()],
+      ["skip", "", "Give this image up, with a reason", () => flow.skip()],
+      ["previous", "D", "Previous image", () => flow.step(-1)],
+      ["next", "F", "Next image", () => flow.step(1)],
+      ["guidelines", "G", "Guidelines", () => ask("guidelines-dialog")],
+      ["keys", "?", "Keys", () => ask("keys-dialog")],
     ],
     Seeing: [
       ["pan", "Space", "Hold and drag to pan", ...held("panning")],
-      ["zoom-in", "+ =", "Zoom in", () => stage.viewport.zoom(2)],
-      ["zoom-out", "-", "Zoom out", () => stage.viewport.zoom(1 / 2)],
+      ["zoom-in", "+ =", "Zoom in", () => zoom(2)],
+      ["zoom-out", "-", "Zoom out", () => zoom(1 / 2)],
       ["fit", "0", "Fit the image", () => stage.viewport.fit()],
-      ["actual", "Z", "Zoom to 100%", () => stage.viewport.zoom(1 / stage.viewport.scale)],
+      ["actual", "Z", "Zoom to 100%", () => zoom(1 / stage.viewport.scale)],
       ["flip", "V", "Flip the view", () => stage.flip()],
       ["panes", "Q", "One, two or four panes", () => stage.arrange((stage.count * 2) % 7)],
       ...[1, 2, 4].map((n) => /** @type {Command} */ ([`panes-${n}`, "", `${counted(n, "pane")} (Q)`, () => stage.arrange(n)])),
@@ -82,15 +93,6 @@ function commands(editor, flow) {
       ["contrast", "A", "Auto-contrast", () => stage.toggleAutomatic()],
       ["outline", "O", "Fill or outline", () => editor.outline(!editor.outlined)],
       ["hide", "H", "Hold to hide the mask", ...held("bare")],
-    ],
-    Work: [
-      ["submit", "Ctrl+Enter", "Submit", () => flow.submit()],
-      ["nothing", "", "Submit an empty mask", () => flow.nothingSalient()],
-      ["skip", "", "Give this image up, with a reason", () => flow.skip()],
-      ["previous", "D", "Previous image", () => flow.step(-1)],
-      ["next", "F", "Next image, without submitting", () => flow.step(1)],
-      ["guidelines", "G", "Guidelines", () => ask("guidelines-dialog")],
-      ["keys", "?", "Keys", () => ask("keys-dialog")],
     ],
   };
 }
@@ -159,7 +161,7 @@ export function bindCommands(editor, flow) {
   }
 
   // A control that was used with the mouse hands the keyboard back to the image.
-  const focusImage = () => find("#stage", HTMLElement).focus();
+  const focusImage = () => editor.stage.root.focus();
   document.addEventListener("click", ({ target, detail }) => {
     const control = target instanceof Element && target.closest("button, summary, [type=range]");
     if (detail && control && !document.querySelector("dialog[open]")) focusImage();

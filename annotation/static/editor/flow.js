@@ -59,7 +59,7 @@ export class Flow {
   async lookAhead() {
     const { queue, editor } = this;
     await queue.refresh().catch(explain);
-    if (recall("segments", false)) await embed(editor.work.task, queue.ahead).catch(explain);
+    if (recall("segments", false)) await embed(editor.work.task).catch(explain);
   }
 
   #handIn() {

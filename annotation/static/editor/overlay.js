@@ -12,7 +12,10 @@
 
 // Okabe and Ito's colours, which colour-blind people can tell apart.
 const COLOURS = ["#e69f00", "#56b4e9", "#00b884", "#f0e442", "#cc79a7", "#d55e00", "#2f8fd8"];
-const SEAM = 0x59ffffff;
+// Canvas pixels: opacity, blue, green, red.
+const [SEAM, KEYLINE, OPAQUE] = [0x90ffc040, 0x80000000, 0xff000000];
+/** How many device pixels beyond the canvas the outline looks. */
+const PAD = 6;
 
 /** @param {number} label */
 export function colourOf(label) {
@@ -56,11 +59,11 @@ export class Overlay {
   aim({ x, y, scale, image }, { width, height }) {
     if (this.image.width !== width || this.image.height !== height)
       this.image = new ImageData(width, height);
-    this.#line = Math.round(1.4 * devicePixelRatio);
+    this.#line = Math.min(Math.round(1.4 * devicePixelRatio), PAD - 1);
     /** @type {(count: number, offset: number, size: number) => Int32Array<ArrayBuffer>} */
     const lookup = (count, offset, size) =>
-      new Int32Array(count + 2 * this.#line).map((_, index) => {
-        const at = Math.floor(((index - this.#line + 0.5) / devicePixelRatio - offset) / scale);
+      new Int32Array(count + 2 * PAD).map((_, index) => {
+        const at = Math.floor(((index - PAD + 0.5) / devicePixelRatio - offset) / scale);
         return at >= 0 && at < size ? at : -1;
       });
     this.#columns = lookup(width, x, image.width);
@@ -68,57 +71,58 @@ export class Overlay {
   }
 
   /**
-   * Paint a box of device pixels.
+   * Paint a box of device pixels. An outline has a dark line inside it, to show on any colour.
    * @param {Mask} mask
    * @param {Box} box
    */
   paint({ labels, width }, { left, top, right, bottom }) {
-    const out = new Uint32Array(this.image.data.buffer);
+    const pixels = new Uint32Array(this.image.data.buffer);
     const [columns, rows, line, fill] = [this.#columns, this.#rows, this.#line, this.#fill];
-    const { mosaic } = this;
-    for (let y = top; y < bottom; y++) {
-      const start = y * this.image.width;
-      out.fill(0, start + left, start + right);
-      if (rows[y + line] < 0) continue;
-      const row = rows[y + line] * width;
-      const above = rows[y] * width;
-      const below = rows[y + 2 * line] * width;
-      if (mosaic) this.#seams(mosaic, width, y, out.subarray(start, start + right), left);
-      for (let x = left; x < right; x++) {
-        const column = columns[x + line];
-        const label = column < 0 ? 0 : labels[row + column];
+
+    /** @type {(x: number, y: number, reach: number, label: number) => boolean} */
+    function surrounded(x, y, reach, label) {
+      const row = rows[y] * width;
+      const before = columns[x - reach];
+      const after = columns[x + reach];
+      return (
+        (before | after | rows[y - reach] | rows[y + reach]) >= 0 &&
+        labels[row + before] === label &&
+        labels[row + after] === label &&
+        labels[rows[y - reach] * width + columns[x]] === label &&
+        labels[rows[y + reach] * width + columns[x]] === label
+      );
+    }
+
+    for (let y = top + PAD; y < bottom + PAD; y++) {
+      const start = (y - PAD) * this.image.width - PAD;
+      pixels.fill(0, start + PAD + left, start + PAD + right);
+      if (rows[y] < 0) continue;
+      const row = rows[y] * width;
+      for (let x = left + PAD; x < right + PAD; x++) {
+        const label = columns[x] < 0 ? 0 : labels[row + columns[x]];
         if (!label) continue;
-        const before = columns[x];
-        const after = columns[x + 2 * line];
-        const within =
-          (above | below | before | after) >= 0 &&
-          labels[row + before] === label &&
-          labels[row + after] === label &&
-          labels[above + column] === label &&
-          labels[below + column] === label;
-        out[start + x] = within ? fill[label] : OUTLINE[label];
+        if (!surrounded(x, y, line, label)) pixels[start + x] = OUTLINE[label];
+        else pixels[start + x] = surrounded(x, y, line + 1, label) ? fill[label] : KEYLINE;
       }
     }
+    if (this.mosaic) this.#seams(this.mosaic, width, { left, top, right, bottom });
   }
 
-  /**
-   * @param {Mosaic} mosaic
-   * @param {number} width
-   * @param {number} y
-   * @param {Uint32Array} out
-   * @param {number} left
-   */
-  #seams({ cells, regions }, width, y, out, left) {
-    const [columns, line] = [this.#columns, this.#line];
-    const row = this.#rows[y + line] * width;
-    const above = this.#rows[y + line - 1] * width;
-    for (let x = left; x < out.length; x++) {
-      const column = columns[x + line];
-      const before = columns[x + line - 1];
-      if ((above | column | before) < 0) continue;
-      const region = regions[cells[row + column]];
-      if (region !== regions[cells[row + before]] || region !== regions[cells[above + column]])
-        out[x] = SEAM;
+  /** @type {(mosaic: Mosaic, width: number, box: Box) => void} */
+  #seams({ cells, regions }, width, { left, top, right, bottom }) {
+    const pixels = new Uint32Array(this.image.data.buffer);
+    const [columns, rows] = [this.#columns, this.#rows];
+    for (let y = top; y < bottom; y++) {
+      const row = rows[y + PAD] * width;
+      const above = rows[y + PAD - 1] * width;
+      for (let x = left, at = y * this.image.width + left; x < right; x++, at++) {
+        const column = columns[x + PAD];
+        const before = columns[x + PAD - 1];
+        if ((row | above | column | before) < 0 || pixels[at] >= OPAQUE) continue;
+        const region = regions[cells[row + column]];
+        if (region !== regions[cells[row + before]] || region !== regions[cells[above + column]])
+          pixels[at] = SEAM;
+      }
     }
   }
 }

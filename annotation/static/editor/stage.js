@@ -162,6 +162,13 @@ export class Stage extends EventTarget {
   }
 
   #measure() {
+    const { image } = this.viewport;
+    const { clientWidth: across, clientHeight: down } = this.root;
+    /** @type {(columns: number, rows: number) => number} */
+    const zoom = (columns, rows) =>
+      Math.min(across / columns / image.width, down / rows / image.height);
+    // Two panes go one above the other when that shows a wide image clearly larger.
+    this.root.classList.toggle("stacked", this.count === 2 && zoom(1, 2) > 1.2 * zoom(2, 1));
     const { width, height } = this.panes[0].surface.getBoundingClientRect();
     if (width && height) this.viewport.resize(width, height);
   }

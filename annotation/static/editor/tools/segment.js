@@ -21,13 +21,12 @@ const BOX_FROM = 8;
 const POLL_MS = 700;
 
 /**
- * Have the server embed these assignments' images, the first one first.
+ * Have the server embed this assignment's image, and then the next ones in the person's queue.
  * @param {import("../server.js").Task} task
- * @param {number[]} ahead
- * @returns {Promise<{state: "ready" | "waiting" | "no-weights" | "failed", message: string}>}
+ * @returns {Promise<{state: "ready" | "waiting" | "no-weights", message?: string}>}
  */
-export function embed(task, ahead = []) {
-  return request(`${task.url}embed`, { ahead });
+export function embed(task) {
+  return request(`${task.url}embed`, {});
 }
 
 /**
@@ -46,6 +45,7 @@ export function segment(editor) {
   /** @type {Set<Click>} */
   const unanswered = new Set();
   let open = true;
+  let installed = true;
   let waiting = Promise.resolve();
 
   /** @param {string} status */
@@ -54,21 +54,19 @@ export function segment(editor) {
     editor.update();
   }
 
-  /** Resolves with whether clicks can be answered. */
+  /** Wait until clicks can be answered, or the tool is put away. */
   async function prepare() {
     while (open) {
       const { state, message } = await embed(work.task);
-      if (!open) break;
-      byId("no-weights").hidden = state !== "no-weights";
-      byId("no-weights-reason").textContent = message;
-      keep("segments", state !== "no-weights");
-      report(
-        { ready: "", "no-weights": "Not installed." }[/** @type {string} */ (state)] ?? message,
-      );
-      if (state !== "waiting") return state === "ready";
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      if (!open) return;
+      installed = state !== "no-weights";
+      byId("no-weights").hidden = installed;
+      byId("no-weights-reason").textContent = message ?? "";
+      keep("segments", installed);
+      report(state === "waiting" ? "Getting this image ready. Your clicks are kept." : "");
+      if (state === "ready") return;
+      await new Promise((resolve) => setTimeout(resolve, installed ? POLL_MS : 5 * POLL_MS));
     }
-    return false;
   }
 
   /** @param {() => Promise<unknown> | unknown} step */
@@ -94,7 +92,7 @@ export function segment(editor) {
     const send = () =>
       request(`${work.task.url}segment`, { clicks: prompt.clicks, box: prompt.box });
     let { runs } = await send();
-    if (!runs && (await prepare())) ({ runs } = await send());
+    if (!runs) ({ runs } = await prepare().then(send));
     if (!runs || !open || top !== mask.lastEdit) return;
     work.aids.add("sam");
     mask.clear();
@@ -104,12 +102,17 @@ export function segment(editor) {
     prompts.set(mask.lastEdit, prompt);
   }
 
+  /** @type {(at: Point) => Point} */
+  const clamp = ({ x, y }) => ({
+    x: Math.min(Math.max(x, 0), mask.width),
+    y: Math.min(Math.max(y, 0), mask.height),
+  });
   const finish = () => inTurn(() => prompts.clear());
 
   /** @type {import("./index.js").Tool} */
   const tool = {
     press(at, { opposite, shift }) {
-      gesture = { from: at, to: at, inside: !opposite && !shift };
+      if (installed) gesture = { from: at, to: at, inside: !opposite && !shift };
     },
     drag: (at) => gesture && Object.assign(gesture, { to: at }),
     release() {
@@ -117,7 +120,8 @@ export function segment(editor) {
       const { from, to, inside } = gesture;
       const ink = editor.ink({ opposite: false, shift: false });
       gesture = null;
-      if (apart(editor, from, to) >= BOX_FROM) return inTurn(() => ask([], [from, to], ink));
+      if (apart(editor, from, to) >= BOX_FROM)
+        return inTurn(() => ask([], [from, to].map(clamp), ink));
       if (!editor.pixelAt(from)) return;
       const click = { ...from, inside };
       unanswered.add(click);
