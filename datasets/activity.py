@@ -27,7 +27,7 @@ def start_job(
 def jobs_for(dataset: Dataset, user: User, at_least: Role = Role.REVIEWER) -> QuerySet[Job]:
     """A job can show pictures from every dataset it reads, so it needs the role in them all."""
     barred = Dataset.objects.exclude(pk__in=datasets_of(user, at_least))
-    return dataset.jobs.exclude(datasets__in=barred)
+    return dataset.jobs.exclude(pk__in=Job.objects.filter(datasets__in=barred))
 
 
 def pictures_for(user: User) -> QuerySet[Picture]:
