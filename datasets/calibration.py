@@ -66,7 +66,7 @@ def _keep(slot: str, upload: UploadedFile) -> Original:
     with tempfile.TemporaryDirectory(dir=blobs.scratch()) as scratch:
         with Path(scratch, name).open("wb") as out:
             out.writelines(upload.chunks())
-        sha256 = blobs.put_file(Path(scratch, name))
+        sha256 = blobs.put_file(Path(scratch, name), move=True)
     return {"slot": slot, "name": name, "sha256": sha256, "bytes": upload.size}
 
 
@@ -112,4 +112,4 @@ def _convert(files: list[Original], bands: int) -> str:
             if reference.bands != bands:
                 raise UserError(f"The reference has {reference.bands} bands, and the cube {bands}.")
             reference.write_bsq(folder / ".array")
-        return blobs.put_file(folder / ".array")
+        return blobs.put_file(folder / ".array", move=True)

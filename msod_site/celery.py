@@ -2,9 +2,11 @@
 
 import sqlite3
 import sys
+import warnings
 from contextlib import closing
 
 from celery import Celery
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from kombu.transport.sqlalchemy import Transport
 
@@ -42,6 +44,8 @@ def drop_delivered_messages() -> None:
 
 
 def consume(queue: str) -> None:
+    # Containers run as root, and its advice names an option that `msod` does not have.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     options = f"--pool threads --concurrency {SLOTS[queue]} --queues {queue} --hostname {queue}@%h"
     alone = "--without-gossip --without-mingle --without-heartbeat"
     app.worker_main(["--quiet", "worker", *options.split(), *alone.split()])

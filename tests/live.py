@@ -19,6 +19,14 @@ def wait_for(condition, seconds=60):
     return value
 
 
+def is_running(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
 def msod(home, *args, **options):
     """Run a command as a user would."""
     return subprocess.run(
@@ -39,7 +47,9 @@ class Site:
     def start(self):
         """Starts again on the same port after `stop`."""
         command = [*MSOD, "serve", "--port", str(self.port), *self.args]
-        environment = os.environ | {"MSOD_HOME": str(self.home)} | self.environment
+        # The path lets the worker find the jobs that tests define.
+        own = {"MSOD_HOME": str(self.home), "PYTHONPATH": str(Path(__file__).parents[1])}
+        environment = os.environ | own | self.environment
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command, env=environment, stdout=log, stderr=log, start_new_session=True

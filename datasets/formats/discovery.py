@@ -17,7 +17,7 @@ from datasets.formats.tag_tables import TABLE_SUFFIXES
 from msod_site.errors import UserError
 
 BAND_FILES = {
-    "auto": "Recognise them by name and metadata",
+    "auto": "Recognise band files",
     "images": "They are separate images",
     "folders": "Each folder of images is one cube",
 }
@@ -81,7 +81,6 @@ def _with_companions(file: Path, confined: bool) -> list[str]:
     if not cubes:
         return [file.name]
     images = [name for name in beside if _suffix(name) in IMAGE_SUFFIXES]
-    images = [name for name in images if name.lower().startswith(cubes[0].name.lower())]
     roles = Roles(file.parent.name, beside, {})
     captures, _ = pair(file.parent, sorted({*images} - {*cubes[0].files}), cubes[:1], roles)
     return next(capture.paths for capture in captures if capture.cube)

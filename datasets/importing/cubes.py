@@ -98,7 +98,7 @@ def _take(
     item = outcome.item
     with tempfile.TemporaryDirectory(dir=blobs.scratch()) as scratch:
         arrays = write_arrays({"cube": cube} | references, Path(scratch))
-        spec["files"] = {slot: blobs.put_file(path) for slot, path in arrays.items()}
+        spec["files"] = {slot: blobs.put_file(path, move=True) for slot, path in arrays.items()}
     outcome.originals = [source.original(item, "cube", path) for path in files.files]
     if item.known and item.known.revision.spec["files"].get("cube") == spec["files"]["cube"]:
         # The same values, so references that were added by hand still hold.

@@ -30,7 +30,7 @@ class CubeGroupForm(cameras.CubeSettingsForm):
         chosen = axes.get((data or QueryDict()).get(f"{group['key']}-band_axis", ""), group)
         initial = cameras.typed_settings(choice.get("settings", {})) | {
             "profile": choice.get("profile", ""),
-            "band_axis": group["band_axis"] if axes else None,
+            "band_axis": str(group["band_axis"]) if axes else None,
             "variable": group["variable"] if group["variable_choices"] else None,
         }
         super().__init__(chosen["bands"], data, prefix=group["key"], initial=initial)
@@ -104,7 +104,7 @@ class RuleForm(forms.Form):
     def _add_tags(self, rule: Rule) -> None:
         for index, (facet, values) in enumerate(self.facets.items()):
             sources = {
-                "": "Where a prefix or folder is a known value",
+                "": "From known prefixes and folders",
                 "prefix": "Each name's first word",
                 "folder": "Each file's folder",
             } | {f"={value}": f"All: {value}" for value in values}

@@ -19,7 +19,7 @@ class Alignment(models.TextChoices):
 
     NONE = "", "One view"
     ALIGNED = "aligned", "Aligned as captured"
-    UNSURE = "unsure", "Too plain to check"
+    UNSURE = "unsure", "Could not be checked"
     OFF = "off", "Misaligned"
     ACCEPTED = "accepted", "Alignment accepted"
 

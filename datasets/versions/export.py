@@ -69,7 +69,7 @@ def to_zip(job: JobContext, version_id: int) -> dict[str, Any]:
                 with path.open("rb") as source, zipped.open(member, "w", force_zip64=True) as out:
                     shutil.copyfileobj(source, out)
                 path.unlink()
-        stored = {"sha256": blobs.put_file(archive), "bytes": archive.stat().st_size}
+        stored = {"bytes": archive.stat().st_size, "sha256": blobs.put_file(archive, move=True)}
     return stored | {"url": version.get_absolute_url()}
 
 

@@ -17,11 +17,10 @@ def put_bytes(data: bytes) -> str:
     return _put(hashlib.sha256(data).hexdigest(), ContentFile(data))
 
 
-def put_file(path: Path) -> str:
-    """Store a copy of a file and return its SHA-256. One under `scratch()` may be moved instead."""
+def put_file(path: Path, *, move: bool = False) -> str:
+    """Store a copy of a file and return its SHA-256. With `move`, the file may be gone after."""
     with path.open("rb") as file:
-        wrap = Disposable if path.is_relative_to(scratch()) else File
-        return _put(hash_file(path), wrap(file))
+        return _put(hash_file(path), Disposable(file) if move else File(file))
 
 
 def local_path(sha256: str) -> Path:

@@ -1,0 +1,37 @@
+"""Jobs for the tests to run. A real worker imports this module by its dotted name."""
+
+import os
+import time
+from pathlib import Path
+
+from msod_site.errors import UserError
+
+
+def add(job, first, second):
+    job.log("adding")
+    job.scalars(1, {"loss/train": 0.5, "loss/bad": float("nan")})
+    return {"sum": first + second, "pid": os.getpid()}
+
+
+def refuse(job):
+    raise UserError("The cause.")
+
+
+def crash(job):
+    return 1 / 0
+
+
+def die(job):
+    os._exit(7)
+
+
+def hold(job, folder):
+    """Checkpoints, says its process id, and runs until stopped. A second attempt resumes."""
+    if checkpoint := job.load_checkpoint():
+        return {"resumed": checkpoint.read_text()}
+    state = Path(folder, "state")
+    state.write_text("step 1")
+    job.save_checkpoint(state)
+    Path(folder, "pid").write_text(str(os.getpid()))
+    time.sleep(120)  # Silent, as in one long library call: only the worker can stop it.
+    return {}
