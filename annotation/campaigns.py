@@ -131,7 +131,11 @@ def add_gold(campaign: Campaign, count: int) -> None:
     if not count:
         return
     known = candidates(campaign.dataset, "truth=yes", _running(campaign))
-    ids = list(known.values_list("pk", flat=True))
+    # Someone who has drawn a sample before would know it, and be scored against their own mask.
+    drawn = Assignment.objects.filter(sample=OuterRef("pk"), item__isnull=False).exclude(
+        latest=None
+    )
+    ids = list(known.order_by(Exists(drawn), "?").values_list("pk", flat=True))
     if not 0 < count <= len(ids):
         raise UserError(
             f"Gold samples need ground truth and must not be among the samples to label. "
@@ -147,7 +151,7 @@ def add_gold(campaign: Campaign, count: int) -> None:
             gold=True,
             wanted=Item.EVERYONE,
         )
-        for index, pk in enumerate(random.sample(ids, count))
+        for index, pk in enumerate(ids[:count])
     )
 
 

@@ -133,7 +133,7 @@ def _compare(outcome: _Outcome) -> None:
 
 def _record(campaign: Campaign, outcomes: list[_Outcome]) -> None:
     """What changed while it was being assessed stays due, and is assessed again."""
-    rows = Item.objects.filter(pk__in=[outcome.item.pk for outcome in outcomes])
+    rows = Item.objects.filter(pk__in=[outcome.item.pk for outcome in outcomes], due=True)
     now = set(rows.values_list("pk", "edition", "sample__ground_truth"))
     settled = []
     for outcome in outcomes:

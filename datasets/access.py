@@ -91,5 +91,5 @@ def require_sight(user: User, sample_ids: Iterable[int]) -> None:
     if withheld_from(user).filter(pk__in=sample_ids).exists():
         raise PermissionDenied(
             "Labelling is blind, and this shows masks of samples that you may still have to "
-            "label. Finish those or give them up first."
+            "label. Finish those, give them up or leave their campaign first."
         )

@@ -68,7 +68,7 @@ def decide(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
     if action == "leave_out":
         rater = _rater(item, choice)
         review.leave_out(rater, not rater.left_out)
-        return redirect(worklist.url(sample.pk))
+        return redirect(worklist.url(sample.pk) + "&merge")
     if "restore" in posted:
         earlier = get_object_or_404(sample.truths, pk=whole_number(posted["restore"]))
         review.restore(earlier, request.user)
@@ -112,10 +112,9 @@ def _choices(request: MemberRequest, sample: Sample, item: Item | None) -> dict[
     known = [candidates.of_truth(sample.ground_truth)] if sample.ground_truth else []
     results = drawn["merges"] + known
     kept = [each["value"] for each in drawn["raters"] if not each["rater"].left_out]
-    if known and (item is None or item.state == Item.State.DONE or not kept):
+    chosen = item.campaign.method if item and len(kept) > 1 else next(iter(kept), "")
+    if known and not (kept and ("merge" in request.GET or _is_open_question(sample, item))):
         chosen = "truth"
-    else:
-        chosen = item.campaign.method if item and len(kept) > 1 else next(iter(kept), "")
     return {
         "raters": drawn["raters"],
         "results": results,
@@ -123,6 +122,13 @@ def _choices(request: MemberRequest, sample: Sample, item: Item | None) -> dict[
         "chosen": chosen,
         "has_heat": len(kept) > 1,
     }
+
+
+def _is_open_question(sample: Sample, item: Item | None) -> bool:
+    """Otherwise Enter keeps the ground truth, so that haste can't undo a colleague's correction."""
+    current = sample.ground_truth
+    reviewed = current and current.stale and current.created_by_id
+    return item is not None and item.state != Item.State.DONE and not reviewed
 
 
 def _neighbours(worklist: Worklist, item: Item) -> dict[str, Any]:
@@ -149,7 +155,9 @@ def _close(request: MemberRequest, sample: Sample, item: Item | None, choice: st
     if action != "accept":
         raise UserError("Choose what to do with the sample.")
     if choice == "truth" and sample.ground_truth:
-        review.restore(sample.ground_truth, request.user)
+        settled = item is None or item.state == Item.State.DONE
+        if not (settled and sample.ground_truth.created_by == request.user):
+            review.restore(sample.ground_truth, request.user)
         return f"Kept the ground truth of {sample}."
     if item and choice in Method.values:
         return f"Accepted {sample}: {review.accept(item, request.user, choice).method}."

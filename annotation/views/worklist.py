@@ -94,11 +94,11 @@ def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 
 def item_tiles(request: MemberRequest, items: list[Item], query: str = "") -> list[Tile]:
-    """Each opens its review. Until it is accepted, it shows where its raters disagree."""
+    """Each opens its review. While it waits for that, it shows where its raters disagree."""
     pk, ids = request.dataset.pk, [item.sample_id for item in items]
     withheld, tiles = withheld_among(request.user, ids), []
     for item, tile in zip(items, sample_tiles(request, ids), strict=True):
-        if item.state != State.DONE and item.agreement is not None and tile.pk not in withheld:
+        if item.state == State.REVIEW and item.agreement is not None and tile.pk not in withheld:
             heat = reverse("annotation:heat_map", args=[pk, item.pk])
             tile = tile._replace(overlay=f"{heat}?side={SIDE}")
         url = reverse("annotation:review_sample", args=[pk, tile.pk]) + (query and f"?{query}")

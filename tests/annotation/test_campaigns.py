@@ -78,3 +78,11 @@ def test_progress_counts_masks_to_go_and_estimates_their_time(dataset, start, te
     assert (whole.total, whole.labelling, whole.masks_left) == (4, 4, 8)
     assert progress.time_left(campaign, 8).work_seconds == pytest.approx(240)
     assert progress.masks_over_time(campaign)["lines"][0]["y"][-1] == 5
+
+
+def test_gold_is_first_drawn_from_samples_that_nobody_has_labelled(dataset, start, team):
+    first = start(5, raters=1, accept_from=0)
+    label_all(first, team[0], box())
+    run_queued_jobs()
+    unseen = add_sample(dataset, "imported", mask=box())
+    assert start(gold=1).items.get(gold=True).sample == unseen

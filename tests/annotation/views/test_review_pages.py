@@ -149,3 +149,17 @@ def test_the_queue_is_driven_from_the_keyboard(site, dataset, campaign, reviewer
     press("1", "ArrowRight", "Enter")
     assert truth("scene-0").mask.author == team[1]
     expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+
+
+def test_enter_keeps_a_reviewed_truth_that_has_gone_stale(campaign, reviewer, team, client_of):
+    client = client_of(reviewer)
+    run_queued_jobs()
+    assert client.get(page_url("scene-0")).context["chosen"] == "majority"
+    decide(client, "scene-0", action="accept", choice="union")
+    submit(team[0].assignments.get(sample__name="scene-0"), box(size=3))
+    page = client.get(page_url("scene-0"))
+    assert page.context["chosen"] == "truth" and "Stale" in page.text
+    for _ in range(2):
+        decide(client, "scene-0", action="accept", choice="truth")
+    truths = Sample.objects.get(name="scene-0").truths.order_by("pk")
+    assert list(truths.values_list("method", "stale")) == [("union", True), ("union", False)]
