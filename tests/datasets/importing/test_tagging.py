@@ -38,8 +38,8 @@ def test_a_table_in_the_folder_overrules_prefixes_and_its_bad_rows_are_listed(
     ingest, dataset, tmp_path
 ):
     save(tmp_path / "light_1_rgb.png", texture(1))
-    table = "Field notes\r\n\r\nFile;Situation;Weather\r\nLIGHT_1_rgb.png;Shadow;Fog\r\nlost;normal;\r\n"
-    (tmp_path / "notes.csv").write_text(table, encoding="utf-8-sig")
+    lines = ["Notes", "", "File;Situation;Weather", "LIGHT_1_rgb.png;Shadow;Fog", "lost;normal;"]
+    (tmp_path / "notes.csv").write_text("\r\n".join(lines), encoding="utf-8-sig")
     (problem,) = ingest()["problems"]
     assert tags_of(dataset) == {"light_1": {"situation": "shadow", "weather": "fog"}}
     assert problem == {"path": "notes.csv", "reason": "Line 5: “lost” matches no sample."}
