@@ -1,6 +1,6 @@
 """A dataset's front page: the path, and what to do next."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from django.db.models import Count
 from django.http import HttpResponse
@@ -13,15 +13,19 @@ from datasets.models import Dataset, Mask, Role
 from datasets.tiles import sample_tiles
 from msod_site.jobs.models import Queue, Status
 
+TILES = 14
 
-class Step(NamedTuple):
+
+@dataclass
+class Step:
     name: str
-    count: int  # type: ignore[assignment]
+    count: int
     unit: str
     url: str
 
 
-class Advice(NamedTuple):
+@dataclass
+class Advice:
     step: str
     text: str
     action: str = ""
@@ -33,13 +37,13 @@ def overview(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     samples = dataset.samples.filter(archived=False)
     steps = _steps(request, dataset)
     jobs = list(listed_jobs(dataset, request.user)[:5]) if request.is_reviewer else []
-    count = steps["Samples"].count
-    spread = samples.order_by("key").values_list("pk", flat=True)[:600]
+    ids = list(samples.order_by("key").values_list("pk", flat=True)[:2000])
+    spread = dict.fromkeys(ids[n * len(ids) // TILES] for n in range(TILES if ids else 0))
     context = {
         "dataset": dataset,
         "steps": steps.values(),
         "advice": _advice(request, dataset, steps),
-        "tiles": sample_tiles(request, list(spread)[:: max(min(count, 600) // 14, 1)][:14]),
+        "tiles": sample_tiles(request, spread),
         "jobs": jobs,
         "any_active": any(job.active for job in jobs),
     }
