@@ -1,7 +1,7 @@
 """The grid of samples, and actions on many at once."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -15,14 +15,13 @@ from datasets.tiles import sample_tiles
 from msod_site.errors import UserError
 from msod_site.template_filters import counted
 
-PAGE_SIZE = 56
+PAGE_SIZE = 42
 
 
 @dataset_view(Role.ANNOTATOR)
 def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     form = SampleFilter(dataset, request.GET, blind=not request.is_reviewer)
-    ids = form.samples().values_list("pk", flat=True)
-    page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = _page_of_ids(form.samples(), request.GET.get("page", ""))
     context = {
         "filter": form,
         "page": page,
@@ -30,6 +29,19 @@ def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         "is_empty": not page.paginator.count and not dataset.samples.exists(),
     }
     return render(request, "datasets/samples.html", context)
+
+
+def _page_of_ids(samples: QuerySet[Sample], asked: str) -> Page[int]:
+    """One pass over the index, where `Paginator` takes two: count only what follows the page."""
+    number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 10 else 1
+    start = (number - 1) * PAGE_SIZE
+    rows = dict(samples.values_list("pk", "key")[start : start + PAGE_SIZE])
+    if start and not rows:
+        return Paginator(samples.values_list("pk", flat=True), PAGE_SIZE).get_page(number)
+    total = start + len(rows)
+    if len(rows) == PAGE_SIZE:
+        total += samples.filter(key__gt=list(rows.values())[-1]).count()
+    return Page(list(rows), number, Paginator(range(total), PAGE_SIZE))
 
 
 @dataset_view(Role.REVIEWER, "POST")

@@ -140,3 +140,16 @@ def test_a_cubes_page_changes_band_and_plots_the_spectrum(page_of, annotator, da
         page.mouse.move(image["x"] + 7.5 * scale, image["y"] + 4.5 * scale)
     assert answer.value.json()["values"] == cube[:, 4, 7].tolist()
     expect(page.locator("#spectrum")).to_have_attribute("data-at", "7,4")
+
+
+@pytest.mark.parametrize(
+    ("asked", "number", "shown"), [("", 1, ["a%2", "A_1"]), ("2", 2, ["b_3"]), ("9", 2, ["b_3"])]
+)
+def test_every_page_knows_the_total(
+    client_of, admin, dataset, samples, monkeypatch, asked, number, shown
+):
+    monkeypatch.setattr("datasets.views.browse.PAGE_SIZE", 2)
+    url = reverse("datasets:samples", args=[dataset.pk])
+    context = client_of(admin).get(url, {"page": asked}).context
+    assert (context["page"].number, context["page"].paginator.count) == (number, 3)
+    assert [tile.name for tile in context["tiles"]] == shown
