@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F, Prefetch, QuerySet
 
-from annotation import assessment, people
+from annotation import assessment, bulk, people
 from annotation.consensus import agreement
 from annotation.consensus.votes import count_votes
 from annotation.models import Assignment, Campaign, Item
@@ -135,22 +135,22 @@ def _record(campaign: Campaign, outcomes: list[_Outcome]) -> None:
     """What changed while it was being assessed stays due, and is assessed again."""
     rows = Item.objects.filter(pk__in=[outcome.item.pk for outcome in outcomes], due=True)
     now = set(rows.values_list("pk", "edition", "sample__ground_truth"))
-    settled = []
+    items, raters = [], []
     for outcome in outcomes:
         item = outcome.item
         if (item.pk, item.edition, item.sample.ground_truth_id) not in now:
             continue
-        for rater in outcome.raters:
-            rater.save(update_fields=assessment.RATER_FIGURES)
         if outcome.decidable:
             _decide(campaign, outcome)
-        if item.state != State.LABELLING:
-            settled.append(item.sample_id)
         item.due = False
-        item.save(
-            update_fields=[*assessment.ITEM_FIGURES, "due", "wanted", "state", "reason", "truth"]
-        )
-    people.lift_all(campaign.pk, settled)
+        items.append(item)
+        raters += outcome.raters
+    decision = ["due", "wanted", "state", "reason", "truth_id"]
+    bulk.save_columns(items, [*assessment.ITEM_FIGURES, *decision])
+    bulk.save_columns(raters, assessment.RATER_FIGURES)
+    people.lift_all(
+        campaign.pk, [item.sample_id for item in items if item.state != State.LABELLING]
+    )
 
 
 def _decide(campaign: Campaign, outcome: _Outcome) -> None:

@@ -26,6 +26,10 @@ def raters_of(campaign: Campaign) -> QuerySet[User]:
     return User.objects.filter(pk__in=team).order_by("username")
 
 
+def seat_of(campaign: Campaign, user: User) -> Seat | None:
+    return campaign.seats.filter(user=user).first()
+
+
 def takes_part(campaign: Campaign, role: Role | None, seat: Seat | None) -> bool:
     if role is None:
         return False

@@ -136,7 +136,7 @@ def release(assignments: QuerySet[Assignment]) -> None:
 
 def _pool(campaign: Campaign, user: User) -> QuerySet[Item] | None:
     """The samples that the person may label, full ones included. None if they may not at all."""
-    role, seat = role_in(campaign.dataset, user), campaign.seats.filter(user=user).first()
+    role, seat = role_in(campaign.dataset, user), people.seat_of(campaign, user)
     if role is None or campaign.paused or not people.takes_part(campaign, role, seat):
         return None
     if role > Role.ANNOTATOR and seat and not seat.blindfolded:  # Promoted after they joined.

@@ -73,7 +73,11 @@ def _check(campaign: Campaign, assignment: Assignment, archived: bool) -> None:
         if role is None or role < Role.REVIEWER:
             raise UserError("Only a reviewer can correct ground truth.")
         return
-    if not people.takes_part(campaign, role, campaign.seats.filter(user=assignment.user).first()):
+    # Leaving a campaign releases what a person holds, so held work needs no look at their seat.
+    held = assignment.status in queue.UNFINISHED
+    if role is None or not (
+        held or people.takes_part(campaign, role, people.seat_of(campaign, assignment.user))
+    ):
         raise UserError(f'You no longer label in "{campaign}". Ask an admin to add you again.')
     if archived:
         raise UserError(f"{assignment.sample} was archived, so it needs no more masks.")

@@ -87,7 +87,7 @@ def _simulated_raters() -> list[Row]:
     ]
     return [
         at_least(f"{name}: poor raters ranked last", len({*last} & {*CAST[3:]}), 2, "of 2"),
-        *(Row(f"{name}: {what}", value, None, None, unit, None) for what, value, unit in figures),
+        *(Row(f"{name}: {what}", value, None, None, unit, True) for what, value, unit in figures),
     ]
 
 
@@ -138,7 +138,7 @@ def _at_scale() -> list[Row]:
         get = partial(client.get, reverse(f"annotation:{page}", args=[dataset.pk, *args]))
         assert get().status_code == 200
         figures[f"the {page} page"] = statistics.median(_seconds(get) for _ in range(3))
-    return [Row(f"{name}: {what}", 1000 * s, None, None, "ms", None) for what, s in figures.items()]
+    return [Row(f"{name}: {what}", 1000 * s, None, None, "ms", True) for what, s in figures.items()]
 
 
 def _copies(sample: Sample, count: int) -> None:

@@ -51,7 +51,7 @@ def _staple() -> list[Row]:
         at_most(f"{name}: largest difference of `msod merge` from SimpleITK", error, 1e-4, ""),
         at_most(f"{name}: arrays to probabilities", ours, theirs / 20, "s", theirs),
         at_least(f"{name}: times as fast as SimpleITK", theirs / ours, 20, "x"),
-        Row(f"{name}: `msod merge` as a whole process", whole, None, None, "s", None),
+        Row(f"{name}: `msod merge` as a whole process", whole, None, None, "s", True),
     ]
 
 

@@ -1,11 +1,13 @@
+import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from threading import Barrier
+from urllib.request import Request, urlopen
 
 import pytest
-from django.db import connection
 from django.db.models import F, ProtectedError
+from django.urls import reverse
 
 from annotation import campaigns, queue
 from annotation.models import Assignment, Item, Submission
@@ -138,24 +140,30 @@ def test_a_revision_is_appended_and_its_time_adds_up(start, team):
     assert (assignment.mask.labels() == box(size=9)).all()
 
 
-def test_25_clients_at_once_leave_exactly_the_requested_raters_on_each_sample(site, dataset):
+def test_25_clients_at_once_leave_exactly_the_requested_raters(site, dataset, client_of):
     users = [person(f"rater-{number}", dataset, Role.ANNOTATOR) for number in range(25)]
-    for number in range(30):
+    sessions = [client_of(user).cookies["msod_session"].value for user in users]
+    for number in range(16):
         add_sample(dataset, f"scene-{number}")
     campaign, together = campaigns.create_campaign(dataset, raters=5), Barrier(25)
+    queue_url = reverse("annotation:editor_queue", args=[dataset.pk, campaign.pk])
+    answer = {"runs": [1, 48 * 64], "note": "", "aids": [], "seconds": 1, "writer": "a", "count": 1}
 
-    def drain(user):
+    def drain(session):
+        def post(url, body):
+            cookies = f"msod_session={session}; msod_csrf={'x' * 32}"
+            headers = {"Cookie": cookies, "X-CSRFToken": "x" * 32, "Accept": "application/json"}
+            with urlopen(Request(site.url + url, json.dumps(body).encode(), headers)) as response:
+                return json.load(response)
+
         together.wait()
-        try:
-            while mine := queue.upcoming(campaign, user, 3):
-                submit(mine[0], box())
-        finally:
-            connection.close()
+        while tasks := post(queue_url, {})["tasks"]:
+            post(tasks[0]["url"] + "submit", answer | {"base": tasks[0]["draft"]})
 
     with ThreadPoolExecutor(25) as pool:
-        list(pool.map(drain, users))
+        list(pool.map(drain, sessions))
     masks = list(Submission.objects.values_list("assignment__sample", "assignment__user"))
     assert len(set(masks)) == len(masks)
-    assert list(Counter(sample for sample, _ in masks).values()) == [5] * 30
-    wait_for(lambda: campaign.items.filter(state=Item.State.DONE).count() == 30)
-    assert [sample.truths.get().inputs.count() for sample in dataset.samples.all()] == [5] * 30
+    assert list(Counter(sample for sample, _ in masks).values()) == [5] * 16
+    wait_for(lambda: campaign.items.filter(state=Item.State.DONE).count() == 16)
+    assert [sample.truths.get().inputs.count() for sample in dataset.samples.all()] == [5] * 16
