@@ -8,7 +8,8 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-THREADS = min(os.cpu_count() or 1, 8)
+THREADS = min((os.cpu_count() or 1) + 2, 8)
+"""More than the cores, since a thread that stores a file waits for the disk."""
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
