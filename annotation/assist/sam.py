@@ -11,6 +11,7 @@ to both views with the next click.
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
@@ -55,7 +56,7 @@ class Sam:
         except Exception as error:
             raise UserError(f"The SAM 2.1 weights in {folder} are damaged.") from error
         self.model = nn.Module.to(model.eval().requires_grad_(False), self.device)
-        self.side = model.prompt_encoder.input_image_size
+        self.side = cast(int, model.prompt_encoder.input_image_size)
         self.grid = model.prompt_encoder.image_embedding_size[0]
         positions = model.get_image_wide_positional_embeddings()
         self.positions = positions.contiguous(memory_format=torch.channels_last)

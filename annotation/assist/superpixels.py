@@ -17,6 +17,7 @@ from datasets.imaging.scene import Scene
 _COARSE_PIXELS = 200_000
 _COMPONENTS = 8
 _COMPACTNESS = 0.12
+_FAINT = 0.04
 
 
 @dataclass(frozen=True)
@@ -33,19 +34,40 @@ def superpixels(scene: Scene, count: int) -> Superpixels:
     step = math.ceil(math.sqrt(scene.height * scene.width / _COARSE_PIXELS))
     vectors = _vectors(space_of(scene), step)
     sampled = np.ascontiguousarray(vectors[::step, ::step])
+    # SLIC would give a small fragment to whichever neighbour comes first, across any edge.
     coarse = slic(
         sampled,
         n_segments=count,
         compactness=_COMPACTNESS,
         max_num_iter=6,
-        sigma=0.6,
-        min_size_factor=0.2,
+        min_size_factor=0,
         convert2lab=False,
         start_label=0,
-    ).astype(np.uint16)
-    sums = [np.bincount(coarse.ravel(), band.ravel()) for band in np.moveaxis(sampled, -1, 0)]
-    means = (np.array(sums) / np.maximum(np.bincount(coarse.ravel()), 1)).T.astype(np.float32)
-    return Superpixels(_sharpen(coarse, step, vectors, means), _borders(coarse, means))
+    )
+    coarse = _absorb_fragments(coarse, sampled, coarse.size / count / 5).astype(np.uint16)
+    means = _means(coarse, sampled)
+    a, b, distances = _borders(coarse, means)
+    borders = np.column_stack([a, b, tolerance_for(distances)])[a < b]
+    return Superpixels(_sharpen(coarse, step, vectors, means), borders)
+
+
+def _means(cells: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    sums = [np.bincount(cells.ravel(), band.ravel()) for band in np.moveaxis(vectors, -1, 0)]
+    return (np.array(sums) / np.maximum(np.bincount(cells.ravel()), 1)).T.astype(np.float32)
+
+
+def _absorb_fragments(cells: np.ndarray, vectors: np.ndarray, smallest: float) -> np.ndarray:
+    """Join each cell of too few pixels to its most alike neighbour, until none is left."""
+    from scipy.sparse import coo_array, csgraph
+
+    while (small := np.bincount(cells.ravel()) < smallest).any() and len(small) > 1:
+        a, b, distances = _borders(cells, _means(cells, vectors))
+        order = np.lexsort((distances, a))
+        nearest = order[np.unique(a[order], return_index=True)[1]]
+        nearest = nearest[small[a[nearest]]]
+        links = coo_array((np.ones(len(nearest)), (a[nearest], b[nearest])), (len(small),) * 2)
+        cells = csgraph.connected_components(links, directed=False)[1][cells]
+    return cells
 
 
 def _vectors(space: Space, step: int) -> np.ndarray:
@@ -76,7 +98,7 @@ def _sharpen(coarse: np.ndarray, step: int, vectors: np.ndarray, means: np.ndarr
 
     best = padded.take(home)
     # Only a clearly better cell wins a pixel, or noise would fray every border.
-    least = distance(best) / 4 - 1e-3
+    least = distance(best) / 4 - (_FAINT * np.ptp(means)) ** 2
     for down, across in np.argwhere(near) - 1:
         cell = padded.take(home + down * padded.shape[1] + across)
         apart = distance(cell)
@@ -85,8 +107,10 @@ def _sharpen(coarse: np.ndarray, step: int, vectors: np.ndarray, means: np.ndarr
     return cells
 
 
-def _borders(cells: np.ndarray, means: np.ndarray) -> np.ndarray:
-    first = np.concatenate([cells[:, 1:].ravel(), cells[1:].ravel()]).astype(np.int64)
-    second = np.concatenate([cells[:, :-1].ravel(), cells[:-1].ravel()])
-    a, b = np.divmod(np.unique((first * len(means) + second)[first != second]), len(means))
-    return np.column_stack([a, b, tolerance_for(np.linalg.norm(means[a] - means[b], axis=1))])
+def _borders(cells: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every two neighbouring cells, both ways round, and the distance between their means."""
+    sides = [(cells[:, 1:], cells[:, :-1]), (cells[1:], cells[:-1])]
+    first, second = np.hstack([(a[a != b], b[a != b]) for a, b in sides]).astype(np.int64)
+    count = len(means)
+    a, b = np.divmod(np.unique([first * count + second, second * count + first]), count)
+    return a, b, np.linalg.norm(means[a] - means[b], axis=1)

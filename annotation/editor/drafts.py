@@ -108,10 +108,10 @@ def submit(assignment: Assignment, write: Write) -> Draft:
 
 def _store(assignment: Assignment, write: Write) -> Draft:
     draft = Draft.objects.select_for_update().filter(assignment=assignment).first()
+    unchanged = draft is not None and (draft.runs, draft.note) == (write.runs, write.note)
     if draft is None:
-        draft = Draft(assignment=assignment, writer=write.base.writer, count=write.base.count)
-    unchanged = (draft.runs, draft.note) == (write.runs, write.note)
-    if draft.writer == write.version.writer:
+        draft = Draft(assignment=assignment)
+    elif draft.writer == write.version.writer:
         # Its base may be old if an answer was lost, but a tab can't be in conflict with itself.
         if write.version.count <= draft.count:
             return draft

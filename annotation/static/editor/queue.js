@@ -2,6 +2,7 @@
 
 import { request } from "../msod/page.js";
 import { Pictures } from "./pictures.js";
+import { explain } from "./server.js";
 import { Work } from "./work.js";
 
 /** @import { Task } from "./server.js" */
@@ -45,7 +46,8 @@ export class Queue extends EventTarget {
   /** @param {number} id */
   async open(id) {
     const slot = this.#slots.get(id) ?? this.#hold(await this.#fetch(id));
-    await this.editor.stage.prepare(slot.pictures);
+    // An image that can't be shown still opens, so that the person learns why and can skip it.
+    await this.editor.stage.prepare(slot.pictures).catch(explain);
     slot.work ??= new Work(slot.pictures.task);
     this.editor.open(slot.work, slot.pictures);
     history.replaceState(null, "", slot.work.task.url);

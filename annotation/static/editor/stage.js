@@ -12,6 +12,8 @@ import { Viewport } from "./viewport.js";
 /** @import { Pictures } from "./pictures.js" */
 /** @import { Task } from "./server.js" */
 
+const RETRY_MS = 4000;
+
 /**
  * How this kind of sample was last laid out, as far as this sample allows.
  * @param {Task} task
@@ -48,6 +50,7 @@ export class Stage extends EventTarget {
       pane.addEventListener("mix", () => this.redraw());
     }
     new ResizeObserver(() => this.#measure()).observe(this.panes[0].surface);
+    addEventListener("resize", () => this.redraw()); // such as to a screen with finer pixels
   }
 
   get shown() {
@@ -191,6 +194,10 @@ export class Stage extends EventTarget {
     pane.root.ariaBusy = "true";
     const layers = await this.#layers(pictures, pane.view).catch((error) => {
       say(`That view can't be shown. ${explain(error)}`, "bad");
+      setTimeout(
+        () => pictures === this.pictures && !pane.layers.length && this.reload(),
+        RETRY_MS,
+      );
       return [];
     });
     this.#loading.delete(pane);

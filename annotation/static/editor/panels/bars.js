@@ -44,6 +44,7 @@ export function showBars(editor, queue) {
     write("name", name);
     write("size", `${width} × ${height}`);
     button("proposal").hidden = !proposal;
+    byId("no-proposal").hidden = proposal || !byId("no-proposal").textContent;
     button("skip").disabled = status === "submitted";
   });
   editor.stage.addEventListener("frame", () => {

@@ -84,6 +84,7 @@ export function showSaving(editor) {
     editor.tool.finish?.();
     for (const saver of unsaved) saver.flush();
   });
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
   addEventListener("beforeunload", (event) => {
     if ([...unsaved].some((saver) => !saver.keptLocally)) event.preventDefault();
   });
