@@ -113,6 +113,7 @@ ROUTES = {
     "modeling:train": Rule(ADMIN, ADMIN),
     "modeling:run": Rule(REVIEWER),
     "modeling:evaluate": Rule(ADMIN, ADMIN),
+    "modeling:propose": Rule(ADMIN, ADMIN),
     "modeling:evaluation": Rule(REVIEWER),
     "modeling:prediction": Rule(REVIEWER),
 }

@@ -10,11 +10,12 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from datasets.access import MemberRequest, dataset_view
+from datasets.access import MemberRequest, dataset_view, withheld_from
 from datasets.importing import batches, uploads
 from datasets.importing.forms import RuleForm
 from datasets.importing.rule import Rule
-from datasets.models import Dataset, Import, Role
+from datasets.models import Dataset, Import, PreviewRow, Role
+from datasets.names import fold
 from msod_site.errors import UserError
 from msod_site.forms import refusals_on
 from msod_site.jobs.models import Status
@@ -81,8 +82,18 @@ def detail(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResp
             _go_on(request, batch, form)
             return redirect(batch)
     rows = batch.preview.order_by("-flagged", "pk")
-    context |= {"form": form, "page": Paginator(rows, 40).get_page(request.GET.get("page"))}
+    page = Paginator(rows, 40).get_page(request.GET.get("page"))
+    _blank_withheld(request, list(page))
+    context |= {"form": form, "page": page}
     return render(request, "datasets/preview.html", context)
+
+
+def _blank_withheld(request: MemberRequest, rows: list[PreviewRow]) -> None:
+    """A thumbnail shows the incoming mask, which may be of a sample that the admin labels."""
+    by_key = {fold(row.data["name"]): row for row in rows}
+    withheld = withheld_from(request.user).filter(dataset=request.dataset, key__in=by_key)
+    for key in withheld.values_list("key", flat=True):
+        by_key[key].thumbnail = ""
 
 
 def _go_on(request: MemberRequest, batch: Import, form: RuleForm) -> None:

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from datasets import tags
-from datasets.access import MemberRequest, dataset_view
+from datasets.access import MemberRequest, dataset_view, require_sight
 from datasets.models import Dataset, Role
 from modeling.catalogue import runs_for
 from modeling.forms import EvaluationForm
@@ -37,7 +37,7 @@ def detail(request: MemberRequest, dataset: Dataset, evaluation_id: int) -> Http
 
     situations = _situations(evaluation)
     situation = request.GET.get("situation", "")
-    results = worst_first(evaluation)
+    results = worst_first(evaluation, request.user)
     if situation in situations:
         results = results.filter(entry__tagset__in=tags.sets_with("situation", situation))
     page = Paginator(results, PER_PAGE).get_page(request.GET.get("page"))
@@ -63,6 +63,7 @@ def detail(request: MemberRequest, dataset: Dataset, evaluation_id: int) -> Http
 @dataset_view(Role.REVIEWER)
 def prediction(request: MemberRequest, dataset: Dataset, result_id: int) -> HttpResponse:
     result = get_object_or_404(ImageResult, pk=result_id, evaluation__version__dataset=dataset)
+    require_sight(request.user, [result.entry.sample_id])
     return picture_response(request, result.sha256, lambda: blobs.read_bytes(result.sha256))
 
 

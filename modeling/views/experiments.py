@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
-from django.db.models import Max
+from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from datasets.access import MemberRequest, dataset_view
-from datasets.activity import jobs_for
+from datasets.activity import jobs_for, pictures_for
 from datasets.models import Dataset, Role, Version
 from modeling.catalogue import runs_for, usable_models, usable_versions
 from modeling.models import Evaluation, Recipe, TrainedModel
@@ -36,7 +36,10 @@ def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     if request.htmx and not active.exists():
         return HttpResponseClientRefresh()  # Only the runs were being polled; results are new too.
     visible = runs_for(request.user, Role.REVIEWER)
-    runs = visible.filter(job__datasets=dataset).annotate(picture=Max("job__pictures"))
+    pictures = pictures_for(request.user).filter(job=OuterRef("job")).order_by("-pk")
+    runs = visible.filter(job__datasets=dataset).annotate(
+        picture=Subquery(pictures.values("pk")[:1])
+    )
     evaluations = list(
         Evaluation.objects.filter(version__dataset=dataset, overall__isnull=False)
         .select_related("model", "version__dataset")
@@ -50,7 +53,7 @@ def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         "active": active.filter(run=None).select_related("evaluation"),
         "busy": active.exists(),
         "latest": evaluations[0] if evaluations else None,
-        "comparisons": _best_to_worst(evaluations[0]) if evaluations else [],
+        "comparisons": _best_to_worst(request, evaluations[0]) if evaluations else [],
         "metrics": METRICS,
         "tables": _tables(evaluations, trained_on),
         "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
@@ -58,12 +61,12 @@ def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     return render(request, "modeling/experiments.html", context)
 
 
-def _best_to_worst(evaluation: Evaluation) -> list[Comparison]:
+def _best_to_worst(request: MemberRequest, evaluation: Evaluation) -> list[Comparison]:
     """The best image, the worst, and two between, so that the sample does not flatter."""
-    results = worst_first(evaluation)
+    results = worst_first(evaluation, request.user)
     last = results.count() - 1
     places = sorted({round(last * third / 3) for third in range(4)}, reverse=True)
-    return comparisons(evaluation, [results[place] for place in places])
+    return comparisons(evaluation, [results[place] for place in places if last >= 0])
 
 
 def _tables(evaluations: Sequence[Evaluation], trained_on: dict[int, str]) -> list[dict[str, Any]]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 
+from datasets.access import withheld_from
 from modeling.models import Evaluation, ImageResult
 from modeling.training.examples import has_second_view
+from msod_site.accounts.models import User
 
 
 class Metric(NamedTuple):
@@ -73,9 +75,15 @@ def _pr_line(label: str, summary: Mapping[str, Any]) -> dict[str, Any]:
     return {"label": label, "x": list(points), "y": list(points.values())}
 
 
-def worst_first(evaluation: Evaluation) -> QuerySet[ImageResult]:
+def worst_first(evaluation: Evaluation, user: User) -> QuerySet[ImageResult]:
+    """Without the samples that the person may still have to label."""
     related = ("entry__revision", "entry__ground_truth", "entry__tagset")
-    return evaluation.results.select_related(*related).order_by("-mae", "entry__name")
+    withheld = withheld_from(user).filter(pk=OuterRef("entry__sample"))
+    return (
+        evaluation.results.exclude(Exists(withheld))
+        .select_related(*related)
+        .order_by("-mae", "entry__name")
+    )
 
 
 def comparisons(evaluation: Evaluation, results: Iterable[ImageResult]) -> list[Comparison]:

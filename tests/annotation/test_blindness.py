@@ -9,11 +9,13 @@ from annotation import campaigns, queue, review
 from annotation.submissions import submit
 from datasets import members
 from datasets.access import withheld_among
+from datasets.importing.batches import start_preview
+from datasets.importing.rule import Rule
 from datasets.models import Mask, Role
 from datasets.versions.export import start_download
 from msod_site.storage import blobs
 from tests.annotation.team import label_next
-from tests.factories import add_sample, box, freeze, run_queued_jobs
+from tests.factories import add_sample, box, freeze, run_queued_jobs, save
 
 
 @pytest.fixture
@@ -136,3 +138,17 @@ def test_nothing_tells_an_annotator_which_samples_are_gold(dataset, team, client
     dataset.samples.update(ground_truth=None)
     assert read() == before
     assert "/samples/" in client.get(base + "samples/?batch=1").text.partition('class="tile"')[2]
+
+
+def test_an_import_preview_hides_the_mask_of_a_withheld_sample(
+    dataset, start, admin, client_of, tmp_path
+):
+    campaign = start(members=[admin])
+    save(tmp_path / "masks/scene-0.png", box() * 255)
+    batch = dataset.imports.create(label="Masks", server_path=str(tmp_path), stage="preview")
+    start_preview(batch, Rule(), admin)
+    run_queued_jobs()
+    shown = "Views and mask of scene-0"
+    assert shown not in client_of(admin).get(batch.get_absolute_url()).text
+    label_next(campaign, admin, box())
+    assert shown in client_of(admin).get(batch.get_absolute_url()).text
