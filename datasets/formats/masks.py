@@ -38,6 +38,30 @@ def labels_from_array(array: np.ndarray) -> np.ndarray:
     return _from_channels(array, None, lossy=False)
 
 
+def looks_like_mask(path: Path) -> bool:
+    """Whether a file of unknown role is plainly a mask, and not a picture or a blank frame."""
+    try:
+        decoded = decode(path)
+    except UserError:
+        return False
+    samples = (
+        decoded.samples if decoded.palette is None else decoded.palette[decoded.samples[..., 0]]
+    )
+    grey = np.nan_to_num(samples.max(axis=2).astype(np.float32), posinf=0, neginf=0)
+    low, high = grey.min(), grey.max()
+    if low == high:
+        return False
+    # Each test asks it of the marked pixels too, since a night photograph is nearly all black.
+    marked = grey > low
+    flat = cv2.dilate(grey, None) == cv2.erode(grey, None)
+    if flat.mean() >= 0.8 and flat[marked].mean() >= 0.6 and len(np.unique(grey)) <= 64:
+        return True
+    margin = (high - low) / 10
+    bright = np.count_nonzero(grey >= high - margin)
+    between = np.count_nonzero(grey > low + margin) - bright
+    return bool(high - low >= 128 and between <= min(bright, 0.1 * grey.size))
+
+
 def looks_inverted(labels: np.ndarray) -> bool:
     """Whether the salient part fills the frame's edge and the background lies inside it."""
     salient = labels > 0
