@@ -10,6 +10,11 @@ from msod_site.home import home, secret_key
 env = environ.Env()
 PACKAGE = Path(__file__).parent
 
+# Ignoring one of these would put the data somewhere other than where it was meant to go.
+for _name in ("MSOD_DATABASE_URL", "MSOD_REDIS_URL", "MSOD_STORAGE_URL"):
+    if env.str(_name, default=""):
+        raise SystemExit(f"{_name} is not supported yet: everything is kept in MSOD_HOME.")
+
 HOME = home()
 try:
     SECRET_KEY = secret_key(HOME)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from datasets.formats.archives import is_archive
 from datasets.formats.cubes import CubeSource, as_band_files, find_cubes
-from datasets.formats.cubes.finding import ARRAY_FORMATS
+from datasets.formats.cubes.finding import ARRAY_FORMATS, single_file
 from datasets.formats.images import IMAGE_SUFFIXES
 from datasets.formats.listing import Problem, is_litter, list_files
-from datasets.formats.pairing import Capture, pair
+from datasets.formats.pairing import Capture, pair, place_file
 from datasets.formats.roles import Roles
 from datasets.formats.tag_tables import TABLE_SUFFIXES
+from datasets.names import fold
 from msod_site.errors import UserError
 
 BAND_FILES = {
@@ -50,12 +51,12 @@ def discover(
         root, paths, problems = path.parent, _with_companions(path, confined), []
     roles = Roles(root.resolve().name, paths, words or {})
     paths = [one for one in paths if roles.folder_role(posixpath.dirname(one)) != "ignore"]
-    cubes = _cubes(root, paths, roles, band_files)
-    consumed = {file for cube in cubes for file in cube.files}
+    arrays = _arrays(root, paths, roles, band_files)
+    consumed = {file for array in arrays for file in array.files}
     paths = [one for one in paths if one not in consumed]
     images = [one for one in paths if _suffix(one) in IMAGE_SUFFIXES]
     tables = [one for one in paths if _suffix(one) in TABLE_SUFFIXES]
-    captures, rivals = pair(root, images, cubes, roles)
+    captures, rivals = pair(root, images, arrays, roles)
     others = sorted({*paths} - {*images, *tables})
     problems += rivals + [Problem(other, _why_unusable(other)) for other in others]
     folders = Counter(posixpath.dirname(image) for image in images)
@@ -77,30 +78,41 @@ def _with_companions(file: Path, confined: bool) -> list[str]:
         for other in file.parent.iterdir()
         if other.is_file() and not is_litter(other.name) and not (confined and other.is_symlink())
     ]
-    cubes = [cube for cube in find_cubes(file.parent, beside) if file.name in cube.files]
-    if not cubes:
-        return [file.name]
-    images = [name for name in beside if _suffix(name) in IMAGE_SUFFIXES]
     roles = Roles(file.parent.name, beside, {})
-    captures, _ = pair(file.parent, sorted({*images} - {*cubes[0].files}), cubes[:1], roles)
-    return next(capture.paths for capture in captures if capture.cube)
+    arrays = _arrays(file.parent, beside, roles, "auto")
+    own = next((array for array in arrays if file.name in array.files), None)
+    if own is None:
+        return [file.name]
+    images = {name for name in beside if _suffix(name) in IMAGE_SUFFIXES}
+    images -= {name for array in arrays for name in array.files}
+    captures, _ = pair(file.parent, sorted(images), arrays, roles)
+    return next((capture.paths for capture in captures if capture.cube == own), list(own.files))
 
 
-def _cubes(root: Path, paths: list[str], roles: Roles, band_files: str) -> list[CubeSource]:
-    cubes = find_cubes(root, paths)
+def _arrays(root: Path, paths: list[str], roles: Roles, band_files: str) -> list[CubeSource]:
+    """Cubes, and masks in a cube's format."""
+    placed = {path: place_file(roles, path) for path in paths}
+    masks = {path for path in paths if placed[path].role == "mask"}
+    # Numbered masks are no bands, but an ENVI mask needs its header and data kept together.
+    apart = {path for path in masks if _suffix(path) in IMAGE_SUFFIXES | ARRAY_FORMATS.keys()}
+    rest = [path for path in paths if path not in apart]
+    arrays = find_cubes(root, rest)
     if band_files == "auto":
-        return cubes
-    cubes = [cube for cube in cubes if cube.format != "bands"]
-    if band_files == "images":
-        return cubes
-    consumed = {file for cube in cubes for file in cube.files}
-    folders = defaultdict(list)
-    for path in paths:
-        folder, name = posixpath.split(path)
-        is_mask = roles.place(folder, posixpath.splitext(name)[0]).role == "mask"
-        if _suffix(path) in IMAGE_SUFFIXES and path not in consumed and not is_mask:
-            folders[folder].append(path)
-    return cubes + [as_band_files(root, bands) for bands in folders.values() if len(bands) > 1]
+        # Files that each have a mask or another view of their own are samples, not bands.
+        seen = Counter((fold(one.folder), fold(one.stem)) for one in placed.values())
+        lone = {path for path, one in placed.items() if seen[fold(one.folder), fold(one.stem)] < 2}
+        arrays = [a for a in arrays if a.format != "bands" or not lone.isdisjoint(a.data)]
+    else:
+        arrays = [one for one in arrays if one.format != "bands"]
+    if band_files == "folders":
+        consumed = {file for array in arrays for file in array.files}
+        folders = defaultdict(list)
+        for path in rest:
+            if _suffix(path) in IMAGE_SUFFIXES and path not in consumed:
+                folders[posixpath.dirname(path)].append(path)
+        arrays += [as_band_files(root, bands) for bands in folders.values() if len(bands) > 1]
+    saved = [(path, ARRAY_FORMATS.get(_suffix(path))) for path in sorted(apart)]
+    return arrays + [single_file(path, format) for path, format in saved if format]
 
 
 def _why_unusable(path: str) -> str:

@@ -1,19 +1,20 @@
 """Grouping a folder's images and cubes into captures: the files that make one sample."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-
-import numpy as np
+from pathlib import Path, PurePosixPath
 
 from datasets.formats.cubes import CubeSource
-from datasets.formats.images import read_image
 from datasets.formats.listing import Problem
+from datasets.formats.masks import looks_like_mask
 from datasets.formats.roles import Placed, Roles
 from datasets.names import fold
-from msod_site.errors import UserError
+
+_CUBE_ENDING = re.compile(r"(?<=.)[-_](ms|cube|hsi|hyperspectral|corrected)$", re.IGNORECASE)
+_IMAGE_PREFIX = re.compile(r"^(img|image)[-_ ]*(?=\d)")
 
 
 @dataclass
@@ -25,73 +26,95 @@ class Capture:
     files: dict[str, str] = field(default_factory=dict)
     """By role: rgb, nir, mask."""
     cube: CubeSource | None = None
+    array_mask: CubeSource | None = None
+    """How to read the mask, if it is no image file."""
 
     @property
     def has_picture(self) -> bool:
         return self.cube is not None or "rgb" in self.files
 
     @property
-    def view_paths(self) -> list[str]:
-        """The files that hold its pixels."""
-        if self.cube:
-            return list(self.cube.data)
-        return [self.files[role] for role in ("rgb", "nir") if role in self.files]
+    def short_stem(self) -> str:
+        """What a mask of it is likely to be called."""
+        return _CUBE_ENDING.sub("", self.stem) if self.cube else self.stem
 
     @property
     def paths(self) -> list[str]:
         """All of them, the main one first."""
         own = [self.files[role] for role in ("rgb", "nir", "mask") if role in self.files]
-        return [*(self.cube.files if self.cube else ()), *own]
+        beside = self.array_mask.files if self.array_mask else ()
+        return list(dict.fromkeys([*(self.cube.files if self.cube else ()), *own, *beside]))
 
 
 _Member = tuple[Placed, str | CubeSource]
+_Groups = dict[tuple[str, str], list[_Member]]
+
+
+def place_file(roles: Roles, path: str) -> Placed:
+    folder, name = posixpath.split(path)
+    return roles.place(folder, posixpath.splitext(name)[0])
 
 
 def pair(
-    root: Path, images: list[str], cubes: list[CubeSource], roles: Roles
+    root: Path, images: list[str], arrays: list[CubeSource], roles: Roles
 ) -> tuple[list[Capture], list[Problem]]:
-    """Files with one stem in one folder, role words aside and in any letter case, go together."""
-    members: list[_Member] = []
-    for path in images:
-        folder, name = posixpath.split(path)
-        members.append((roles.place(folder, posixpath.splitext(name)[0]), path))
-    stems = {fold(placed.stem) for placed, _ in members}
-    members += [(_place_cube(cube, roles, stems), cube) for cube in cubes]
-    groups: dict[tuple[str, str], list[_Member]] = defaultdict(list)
+    """Files with one stem in one folder, role words aside and in any letter case, go together.
+
+    `arrays` are cubes, and masks in a cube's format.
+    """
+    members: list[_Member] = [(place_file(roles, path), path) for path in images]
+    for array in arrays:
+        placed = roles.place(array.folder, array.name)
+        if placed.role != "mask":  # A cube keeps its whole name.
+            placed = roles.place(array.folder, "0")._replace(role="rgb", stem=array.name)
+        members.append((placed, array))
+    groups: _Groups = defaultdict(list)
     for placed, file in members:
         if placed.role != "ignore":
             groups[fold(placed.folder), fold(placed.stem)].append((placed, file))
     _adopt_strays(groups)
     problems: list[Problem] = []
-    captures = [
-        _capture(root, part, problems) for key in sorted(groups) for part in _by_case(groups[key])
-    ]
-    return captures, problems
-
-
-def _place_cube(cube: CubeSource, roles: Roles, image_stems: set[str]) -> Placed:
-    """A cube keeps its whole name, unless a shorter one is its mask's: x_cube.mat, x_mask.png."""
-    whole = Placed("rgb", cube.name, roles.place(cube.folder, "0").folder, False)
-    options = [whole, roles.place(cube.folder, cube.name.removesuffix("_ms"))._replace(role="rgb")]
-    return next((placed for placed in options if fold(placed.stem) in image_stems), whole)
+    parts = (part for key in sorted(groups) for part in _by_case(_as_named(groups[key])))
+    return [_capture(root, part, problems) for part in parts], problems
 
 
 def _is_picture(member: _Member) -> bool:
     return member[0].role == "rgb"
 
 
-def _adopt_strays(groups: dict[tuple[str, str], list[_Member]]) -> None:
-    """GT/0001 goes with a picture 0001 in any folder beside GT/, if there is just one."""
-    homes = defaultdict(list)
-    for (folder, stem), members in groups.items():
-        if any(map(_is_picture, members)):
-            homes[stem].append(folder)
+def _adopt_strays(groups: _Groups) -> None:
+    """Give a mask or NIR view with no picture of its very name the only picture that it can mean.
+
+    mask_01 means img_01, toy_mask means the cube toy_ms, and x/mask means the cube in x/. GT/01
+    also means 01 in any folder beside GT/.
+    """
+    homes: dict[str, list[tuple[str, tuple[str, str]]]] = defaultdict(list)
+    for key, members in groups.items():
+        folder, stem = key
+        for _, file in filter(_is_picture, members):
+            names = {(folder, stem), (folder, _IMAGE_PREFIX.sub("", stem))}
+            if isinstance(file, CubeSource):
+                names |= {(folder, _CUBE_ENDING.sub("", stem)), posixpath.split(folder)}
+            for place, name in names:
+                homes[name].append((place, key))
     for (folder, stem), members in list(groups.items()):
-        if folder in homes[stem] or not all(placed.by_folder for placed, _ in members):
+        if any(map(_is_picture, members)):
             continue
-        below = [home for home in homes[stem] if not folder or home.startswith(f"{folder}/")]
-        if len(below) == 1:
-            groups[below[0], stem] += groups.pop((folder, stem))
+        found = {key for place, key in homes[stem] if place == folder}
+        if not found and all(placed.role == placed.folder_role for placed, _ in members):
+            found = {key for at, key in homes[stem] if not folder or at.startswith(f"{folder}/")}
+        if len(found) == 1:
+            groups[found.pop()] += groups.pop((folder, stem))
+
+
+def _as_named(members: list[_Member]) -> list[_Member]:
+    """images/face_mask.jpg beside masks/face_mask.png: the ending is just part of the name."""
+    stems = {PurePosixPath(file).stem for _, file in members if isinstance(file, str)}
+    said = {placed.folder_role for placed, _ in members}
+    if any(map(_is_picture, members)) or len(stems) != 1 or not {"rgb", "mask"} <= said:
+        return members
+    stem = stems.pop()
+    return [(one._replace(role=one.folder_role or one.role, stem=stem), f) for one, f in members]
 
 
 def _by_case(members: list[_Member]) -> Iterator[list[_Member]]:
@@ -110,22 +133,22 @@ def _capture(root: Path, members: list[_Member], problems: list[Problem]) -> Cap
     has_mask = any(placed.role == "mask" for placed, _ in members)
     for placed, file in members:
         role = placed.role
-        if isinstance(file, CubeSource):
-            if capture.cube:
-                reason = f"The cube {capture.cube.files[0]} has the same name. Rename one."
-                problems.append(Problem(file.files[0], reason))
-            capture.cube = capture.cube or file
-            continue
+        path = file if isinstance(file, str) else file.files[0]
         spare = role == "rgb" and capture.has_picture
-        if spare and not has_mask and _is_black_and_white(root / file):
+        if spare and not has_mask and isinstance(file, str) and looks_like_mask(root / file):
             role = "mask"  # MSRA-B keeps 0001.png, the mask, beside 0001.jpg.
         if capture.cube and role != "mask":
-            problems.append(Problem(file, f"The cube {capture.cube.files[0]} is used instead."))
+            reason = f"It has the same name as the cube {capture.cube.files[0]}, which is used."
+            problems.append(Problem(path, reason))
         elif role in capture.files:
             reason = f"{capture.files[role]} has the same name and role. Rename one."
-            problems.append(Problem(file, reason))
-        else:
+            problems.append(Problem(path, reason))
+        elif isinstance(file, str):
             capture.files[role] = file
+        elif role == "mask":
+            capture.files[role], capture.array_mask = (file.data or file.files)[0], file
+        else:
+            capture.cube = file
     return capture
 
 
@@ -133,16 +156,7 @@ def _precedence(member: _Member) -> tuple[object, ...]:
     """Cubes first. Of rivals for a role: a registered view, the RGB view's mask, a photograph."""
     placed, file = member
     if isinstance(file, CubeSource):
-        return (0, file.files)
+        return (0 if placed.role == "rgb" else 2, file.files)
     name = file.lower()
     registered = any(word in name for word in ("_reg", "-reg", "aligned"))
     return (1, placed.role != "rgb", not registered, "_nir" in name, ".jp" not in name[-5:], file)
-
-
-def _is_black_and_white(path: Path) -> bool:
-    try:
-        pixels = read_image(path).pixels
-    except UserError:
-        return False
-    top = float(pixels.max())
-    return bool(np.mean((pixels <= top / 8) | (pixels >= top * 7 / 8)) > 0.95)

@@ -30,8 +30,15 @@ class Placed(NamedTuple):
     """The file's name without extension and role word."""
     folder: str
     """Its path without the parts that only give a role."""
-    by_folder: bool
-    """Whether a folder gave the role, as opposed to its name or nothing."""
+    folder_role: str
+    """What its folders say, if anything. Its name may have overruled that."""
+
+
+class _Folder(NamedTuple):
+    role: str
+    firm: bool
+    """A person gave the role, or a folder beside it has another, so it is no mere name."""
+    rest: str
 
 
 class Roles:
@@ -50,45 +57,51 @@ class Roles:
             for depth, part in enumerate(parts):
                 role, rest = _split_folder(part)
                 self._sibling_roles["/".join(parts[:depth]), fold(rest)].add(role)
-        self._folders: dict[str, tuple[str, str]] = {}
+        self._folders: dict[str, _Folder] = {}
 
     def place(self, folder: str, stem: str) -> Placed:
         if folder not in self._folders:
             self._folders[folder] = self._read_folder(folder)
-        folder_role, group = self._folders[folder]
+        folder_role, firm, group = self._folders[folder]
         name_role, stem = self._read_name(stem)
         if not stem:  # scene-1/rgb.png
             group, _, stem = group.rpartition("/")
-        if folder_role in ("mask", "ignore") or name_role in ("", "image"):
-            role, by_folder = folder_role or name_role, bool(folder_role)
-        else:
-            role, by_folder = name_role, False
-        role = "rgb" if role in ("", "image") else role
-        return Placed(role, stem or self._root_name, group, by_folder)
+        # gt/01_rgb.png is a mask, and NIR/01_rgb.png beside RGB/ is NIR.
+        overrules = folder_role in ("mask", "ignore") or (firm and folder_role == "nir")
+        if name_role in ("", "image") or (overrules and name_role != "mask"):
+            name_role = folder_role
+        role = "ignore" if folder_role == "ignore" else name_role
+        plain = {"": "rgb", "image": "rgb"}
+        said = folder_role and plain.get(folder_role, folder_role)
+        return Placed(plain.get(role, role), stem or self._root_name, group, said)
 
     def folder_role(self, folder: str) -> str:
         """The role of a file in it whose name says nothing."""
         return self.place(folder, "0").role
 
-    def _read_folder(self, folder: str) -> tuple[str, str]:
-        role = self._words.get(fold(self._root_name)) or root_role(self._root_name)
+    def _read_folder(self, folder: str) -> _Folder:
+        given = self._words.get(fold(self._root_name))
+        role, firm = given or root_role(self._root_name), given == "ignore"
         kept = []
         parts = folder.split("/") if folder else []
         for depth, part in enumerate(parts):
-            found, rest = self._read_part("/".join(parts[:depth]), part)
-            # The innermost decides, except that masks/rgb holds masks.
-            if found and role != "ignore" and (role != "mask" or depth == 0 or found == "ignore"):
-                role = found if found != "image" or role == "mask" else role or found
-            kept += [rest] if rest else []
-        return role, "/".join(kept)
+            inner = self._read_part("/".join(parts[:depth]), part)
+            # The innermost decides, except that masks/rgb holds masks and nir/images NIR.
+            stands = firm and (role in ("mask", "ignore") or inner.role == "image")
+            if inner.role == "ignore" or (inner.role and not stands):
+                role, firm = inner.role, inner.firm
+            kept += [inner.rest] if inner.rest else []
+        return _Folder(role, firm, "/".join(kept))
 
-    def _read_part(self, parent: str, part: str) -> tuple[str, str]:
-        if fold(part).strip(_SEPARATORS) in self._words:
-            return self._words[fold(part).strip(_SEPARATORS)], ""
+    def _read_part(self, parent: str, part: str) -> _Folder:
+        if given := self._words.get(fold(part).strip(_SEPARATORS)):
+            return _Folder(given, True, "")
         role, rest = _split_folder(part)
         # "face-mask" is only a name, but "DUTS-Mask" beside "DUTS-Image" holds masks.
-        has_sibling = len(self._sibling_roles[parent, fold(rest)] - {""}) > 1
-        return (role, rest) if role and (has_sibling or _only_qualifies(rest)) else ("", part)
+        firm = len(self._sibling_roles[parent, fold(rest)] - {""}) > 1
+        if role and (firm or _only_qualifies(rest)):
+            return _Folder(role, firm, rest)
+        return _Folder("", False, part)
 
     def _read_name(self, stem: str) -> tuple[str, str]:
         for word, role in self._words.items():
@@ -99,7 +112,8 @@ class Roles:
         role, rest = _strip_suffix(stem)
         if role == "mask":  # 0001_rgb_mask
             return role, _strip_suffix(rest)[1] or rest
-        prefixed = re.fullmatch(r"([a-z]{2,})[-_. ]+(\d.*)", stem, re.IGNORECASE)  # nir_0001
+        # mask_01 and nir_pond, but not label_maker.
+        prefixed = re.fullmatch(r"(rgb|nir|gt|[a-z]{2,}(?=[-_. ]+\d))[-_. ]+(.+)", stem, re.I)
         if prefixed and not role and _ROLE_OF.get(prefixed[1].lower()) in ROLES:
             return _ROLE_OF[prefixed[1].lower()], prefixed[2]
         return role, rest

@@ -42,16 +42,17 @@ class TagTable:
     facets: list[str]
     rows: list[TagRow]
 
-    def match(self, samples: Mapping[str, Sequence[str]]) -> TableMatch:
+    def match(self, *choices: Mapping[str, Sequence[str]]) -> TableMatch:
         """Give rows to samples, each listed by name with its file names and relative paths.
 
-        A facet on which rows contradict each other is left unset.
+        A row is looked for in each set of samples in turn. A facet on which rows contradict each
+        other is left unset.
         """
-        index = _Names(samples)
+        indices = [_Names(samples) for samples in choices]
         problems = []
         said: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
         for row in self.rows:
-            found = index.find(row.name)
+            found = next(filter(None, (index.find(row.name) for index in indices)), [])
             if len(found) != 1:
                 problems.append(_unmatched(row, found))
                 continue

@@ -29,7 +29,7 @@ LARGEST_CHECKED_BAND = 30_000_000
 
 
 def read_cube(source: Source, outcome: Outcome, files: CubeSource) -> np.ndarray | None:
-    """Returns the mask that came inside or beside it."""
+    """Returns the mask that is stored inside it, if any."""
     cube, choice = _open(source, outcome, files)
     with cube:
         answers = _answers(source, choice, cube)
@@ -38,16 +38,32 @@ def read_cube(source: Source, outcome: Outcome, files: CubeSource) -> np.ndarray
         if known is None or any(known.spec.get(key) != size for key, size in shape.items()):
             _take(source, outcome, files, cube, cube.settings | answers)
             return cube.mask
-        # What was set by hand since the last import outlives this one.
+        # What a person set before outlives this import, unless the file now says otherwise.
         earlier = known.spec.get("cube", {})
         stored = {file["sha256"] for file in known.originals}
-        if not all(outcome.item.hashes[path] in stored for path in files.files):
-            _take(source, outcome, files, cube, earlier | cube.settings | answers)
-        elif earlier | answers != earlier or "variable" in choice:
+        changed = [path for path in files.files if outcome.item.hashes[path] not in stored]
+        if any(path == files.files[0] or path.endswith((".hdr", ".xml")) for path in changed):
+            earlier = earlier | cube.settings
+        if changed or earlier | answers != earlier or _reading(cube) != _last_reading(outcome):
             _take(source, outcome, files, cube, earlier | answers)
         if outcome.spec == known.spec:
-            outcome.spec = None
+            outcome.spec, outcome.notices = None, []
         return cube.mask
+
+
+def _reading(cube: Cube) -> CubeChoice:
+    """Which array was taken, and how. It is kept with the original, for the next import."""
+    reading = CubeChoice()
+    if cube.band_axis is not None:
+        reading["band_axis"] = cube.band_axis
+    if cube.variable is not None:
+        reading["variable"] = cube.variable
+    return reading
+
+
+def _last_reading(outcome: Outcome) -> CubeChoice:
+    originals = outcome.item.known.revision.originals if outcome.item.known else []
+    return next((file["reading"] for file in originals if "reading" in file), CubeChoice())
 
 
 def _open(source: Source, outcome: Outcome, files: CubeSource) -> tuple[Cube, CubeChoice]:
@@ -63,8 +79,10 @@ def _open(source: Source, outcome: Outcome, files: CubeSource) -> tuple[Cube, Cu
     }
     choice = source.rule.cubes.get(key) or source.rule.cubes.get(EVERY_CUBE, {})
     profile = source.profiles.get(choice.get("profile", ""))
-    axis = choice.get("band_axis", profile.band_axis if profile else None)
-    variable = choice.get("variable")
+    reading = _last_reading(outcome)
+    if profile and profile.band_axis is not None:
+        reading = reading | {"band_axis": profile.band_axis}
+    axis, variable = (reading | choice).get("band_axis"), (reading | choice).get("variable")
     try:
         if axis not in (None, cube.band_axis) or variable not in (None, cube.variable):
             cube.close()
@@ -100,6 +118,7 @@ def _take(
         arrays = write_arrays({"cube": cube} | references, Path(scratch))
         spec["files"] = {slot: blobs.put_file(path, move=True) for slot, path in arrays.items()}
     outcome.originals = [source.original(item, "cube", path) for path in files.files]
+    outcome.originals[0]["reading"] = _reading(cube)
     if item.known and item.known.revision.spec["files"].get("cube") == spec["files"]["cube"]:
         # The same values, so references that were added by hand still hold.
         spec["files"] |= item.known.revision.spec["files"]

@@ -112,9 +112,8 @@ class RuleForm(forms.Form):
             initial = f"={rule.tags[facet]}" if facet in rule.tags else asked.get(facet, "")
             self.fields[f"tag-{index}"] = _choice(facet.capitalize(), sources, initial=initial)
         if tables := self.preview.get("tables"):
-            choices = {NO_TABLE: "None"} | {table: table for table in tables}
-            initial = self.preview["table"] or NO_TABLE
-            self.fields["table"] = _choice("Table of tags", choices, initial=initial)
+            choices = {"": "Any that has tags", NO_TABLE: "None"} | {one: one for one in tables}
+            self.fields["table"] = _choice("Table of tags", choices, initial=rule.table)
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {
@@ -138,7 +137,7 @@ class RuleForm(forms.Form):
         for role in ("rgb", "nir", "mask"):
             rule.words |= dict.fromkeys(re.findall(r"[^,\s]*\w", typed[f"ending-{role}"]), role)
         self._read_tags(rule)
-        rule.table = typed["table"] if "table" in self.changed_data else earlier.table
+        rule.table = typed.get("table", "")
         rule.cubes = earlier.cubes | {
             form.group["key"]: form.choice(earlier.cubes.get(form.group["key"], {}))
             for form in self.cube_forms

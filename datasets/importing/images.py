@@ -3,7 +3,9 @@
 from datasets.formats.images import read_image
 from datasets.imaging import alignment
 from datasets.imaging.captures import Views, join_views
+from datasets.imaging.planes import NIR
 from datasets.importing.outcome import Outcome, Refused, Source
+from datasets.models import Alignment, Revision
 from msod_site.errors import UserError
 from msod_site.storage import blobs
 
@@ -40,7 +42,20 @@ def read_images(source: Source, outcome: Outcome) -> Views | None:
         outcome.alignment = alignment.check(views.rgb, views.nir)
     if "alignment" in views.spec:
         outcome.notices.append("Only one view has an EXIF rotation. The other was turned to match.")
+    if item.known and item.known.alignment == Alignment.ACCEPTED:
+        _carry_alignment(item.known.revision, outcome, views)
     kept = item.known.revision.originals if item.known else []
     outcome.originals = [file for file in kept if file["slot"] not in files]
     outcome.originals += [source.original(item, role, path) for role, path in files.items()]
     return views
+
+
+def _carry_alignment(earlier: Revision, outcome: Outcome, views: Views) -> None:
+    """A file that was only saved again keeps it. One that was itself aligned must not."""
+    if "alignment" not in earlier.spec or views.nir is None:
+        return
+    old = earlier.scene().unaligned(NIR)
+    if old.shape == views.nir.shape and alignment.check(old, views.nir) == "aligned":
+        views.spec["alignment"], outcome.alignment = earlier.spec["alignment"], Alignment.ACCEPTED
+    else:
+        outcome.notices.append("Its NIR view has changed, so its alignment was dropped.")

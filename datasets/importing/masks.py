@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from datasets.formats import masks
+from datasets.formats.cubes import read_array_mask
 from datasets.formats.images import read_image
 from datasets.formats.listing import Problem
 from datasets.imaging.captures import Views, join_views, upright_mask
@@ -21,14 +22,18 @@ def read_mask(
     views: Views | None = None,
     inside: np.ndarray | None = None,
 ) -> None:
-    """`inside` is a mask that came with a cube; a mask file of the capture's overrules it."""
+    """`inside` is a mask stored in the cube; a mask file of the capture's overrules it."""
     item = outcome.item
     file = item.capture.files.get("mask")
     if file and item.hashes[file] in item.imported_mask and source.rule.inverted_masks == "hold":
         return
     path = file or item.capture.paths[0]
     try:
-        labels = masks.read_mask(source.root / file) if file else inside
+        labels: np.ndarray | None
+        if item.capture.array_mask:
+            labels = read_array_mask(source.root, item.capture.array_mask)
+        else:
+            labels = masks.read_mask(source.root / file) if file else inside
         if labels is None:
             return
         outcome.held_mask = labels
@@ -41,6 +46,10 @@ def read_mask(
     except UserError as error:
         outcome.problems.append(Problem(path, str(error)))
         return
+    if item.known and item.known.ground_truth_id:
+        outcome.notices.append(
+            f"It replaces the ground truth of {item.name}, which stays on record."
+        )
     outcome.labels, outcome.coverage = labels, np.count_nonzero(labels) / labels.size
     outcome.mask_sha256 = blobs.put_bytes(png) if source.store else ""
 

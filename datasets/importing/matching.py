@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from datasets.formats.images import read_image
+from datasets.formats.masks import looks_like_mask
 from datasets.formats.pairing import Capture
 from datasets.imaging.captures import join_views
 from datasets.imaging.duplicates import fingerprint, near_groups
@@ -32,7 +33,7 @@ class Item:
 
     @property
     def stem(self) -> str:
-        return fold(file_safe(self.capture.stem))
+        return fold(file_safe(self.capture.short_stem))
 
 
 def match(dataset: Dataset, root: Path, items: list[Item], *, by_name_alone: bool) -> None:
@@ -55,11 +56,14 @@ def match(dataset: Dataset, root: Path, items: list[Item], *, by_name_alone: boo
     claim(_share_a_file)
     # Unchanged files show that a folder is an earlier one, even if it has moved.
     moved = {(item.origin, item.known.folder) for item in items if item.known}
-    claim(lambda item, one: _same_folder(item, one) or (item.origin, one.folder) in moved)
-    claim(lambda item, sample: sample.key == item.stem and by_name_alone)
+    claim(lambda item, sample: (item.origin, sample.folder) in moved)
+    claim(lambda item, sample: _same_folder(item, sample) and _may_be_an_edit(item, sample))
+    claim(lambda item, sample: by_name_alone and sample.key == fold(item.capture.stem))
     claim(lambda item, _: len(item.namesakes) == 1 and not item.capture.has_picture)
     claim(lambda item, sample: _look_alike(root, item, sample))
 
+    for item in items:
+        _take_as_late_mask(root, item)
     _find_imported_masks([item for item in items if item.known])
     new = [item for item in items if item.known is None and item.capture.has_picture]
     places = [(item.origin or root.name, item.capture.stem) for item in new]
@@ -100,8 +104,38 @@ def _find_imported_masks(items: list[Item]) -> None:
 
 
 def _share_a_file(item: Item, sample: Sample) -> bool:
-    own = {item.hashes[path] for path in item.capture.view_paths}
-    return any(file["sha256"] in own for file in sample.revision.originals)
+    """A blank NIR frame, which has no fingerprint, is the same for any scene."""
+    capture, revision = item.capture, sample.revision
+    paths = list(capture.cube.data) if capture.cube else [capture.files.get("rgb", "")]
+    if any(revision.fingerprints[1:]):
+        paths.append(capture.files.get("nir", ""))
+    own = {item.hashes[path] for path in paths if path}
+    return any(file["sha256"] in own for file in revision.originals)
+
+
+def _may_be_an_edit(item: Item, sample: Sample) -> bool:
+    """Whether a folder's path alone may give this file to the sample.
+
+    Any two uploads can be called "captures". And a memory card has the same path each time, so
+    its next picture must not land under masks that were made for the last one.
+    """
+    if not item.capture.has_picture:
+        return True
+    on_server = item.origin.startswith("/") and item.origin == sample.folder
+    return on_server and ("mask" in item.capture.files or not sample.masks.exists())
+
+
+def _take_as_late_mask(root: Path, item: Item) -> None:
+    """01.png, imported alone, is the mask of 01.jpg just as it would have been beside it."""
+    files = item.capture.files
+    if list(files) != ["rgb"] or not item.namesakes or item.capture.cube:
+        return
+    sample = item.known or (item.namesakes[0] if len(item.namesakes) == 1 else None)
+    if sample is None or _share_a_file(item, sample):
+        return
+    suffixes = {Path(file["name"]).suffix.lower() for file in sample.revision.originals[:1]}
+    if Path(files["rgb"]).suffix.lower() not in suffixes and looks_like_mask(root / files["rgb"]):
+        item.known, files["mask"] = sample, files.pop("rgb")
 
 
 def _same_folder(item: Item, sample: Sample) -> bool:

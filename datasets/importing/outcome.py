@@ -73,6 +73,11 @@ class Outcome:
                 f"{known.width}×{known.height}, so masks would no longer fit. Rename the file, "
                 "or undo the import that added the sample."
             )
+        if known and self.item.capture.has_picture:
+            self.notices.append(f"It changes the sample {known}. The old files are kept.")
+        elif not known and self.item.namesakes:
+            other = self.item.namesakes[0]
+            self.notices.append(f"It is another picture than {other}, so it is {self.item.name}.")
         self.spec, self.rgb, self.nir = spec, rgb, nir
         self.fingerprints = [fingerprint(view).hex() for view in (rgb, nir) if view is not None]
 

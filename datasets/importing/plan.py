@@ -71,7 +71,7 @@ def make_plan(batch: Import, reporter: Reporter) -> Plan:
         else:
             items.append(Item(capture, posixpath.join(base, capture.folder).rstrip("/"), hashed))
     match(batch.dataset, found.root, items, by_name_alone=rule.replace_namesakes)
-    tagging = plan_tags(batch.dataset, found, items, rule)
+    tagging = plan_tags(batch.dataset, found, items, rule, posixpath.basename(base))
     return Plan(found, items, tagging, problems + tagging.problems, rule)
 
 

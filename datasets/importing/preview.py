@@ -69,7 +69,6 @@ def _summary(
         "problems": [problem._asdict() for problem in sorted(problems)],
         "folder_roles": plan.found.folder_roles,
         "tables": plan.found.tables[:100],
-        "table": plan.tagging.table,
     }
 
 
@@ -80,12 +79,6 @@ def _describe(plan: Plan, outcome: Outcome) -> dict[str, Any]:
     notes = [problem.reason for problem in outcome.problems] + outcome.notices
     if outcome.alignment == Alignment.OFF:
         notes.append("The views look misaligned. You can align them after importing.")
-    if known and outcome.spec and item.capture.has_picture:
-        notes.append(f"It changes the files of the sample {known}. The old ones are kept.")
-    if known and known.ground_truth_id and outcome.labels is not None:
-        notes.append("Its mask replaces the sample's ground truth, which stays in the history.")
-    if not known and item.namesakes:
-        notes.append(f"It is another picture than {item.namesakes[0]}, so it gets another name.")
     has = [outcome.grid["kind"]] + ["mask"] * (outcome.labels is not None)
     paths = item.capture.paths
     return {

@@ -111,6 +111,8 @@ class _Writer:
             sample = item.known = Sample.objects.select_related("tagset").get(pk=item.known.pk)
             before = snapshot(sample)
             sample.tagset = self._tagset(self.plan.tagging.tags_of(item))
+            if sample.archived and sample.added_by and sample.added_by.stage == Import.Stage.UNDONE:
+                sample.archived = False  # The undo could only hide it.
         if outcome.spec:
             sample.kind, sample.alignment = outcome.spec["kind"], outcome.alignment
             sample.current = Revision.objects.create(

@@ -1,7 +1,9 @@
 """The tags that an import gives: from name prefixes, folders, a table, or to everything."""
 
+import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +19,7 @@ from msod_site.errors import UserError
 
 NO_TABLE = "/"
 MOST_TABLES = 20
+"""That are opened on the chance that they hold tags."""
 MOST_VALUES = 1000
 
 
@@ -24,7 +27,7 @@ MOST_VALUES = 1000
 class Tagging:
     rule: Rule
     vocabulary: dict[str, list[str]]
-    table: str = ""
+    root_name: str
     by_name: dict[str, dict[str, str]] = field(default_factory=dict)
     """What the table says, also of samples that this import does not otherwise touch."""
     problems: list[Problem] = field(default_factory=list)
@@ -35,7 +38,9 @@ class Tagging:
         return self._guessed(item) | present | self.rule.tags | self.by_name.get(item.name, {})
 
     def _guessed(self, item: Item) -> dict[str, str]:
-        folders = [part.lower() for part in item.capture.folder.split("/") if part]
+        folders = [
+            part for part in f"{self.root_name}/{item.capture.folder}".lower().split("/") if part
+        ]
         prefix = re.match(r"([^\W\d_]+)[-_. \d]", item.capture.stem.lower())
         prefixes = [prefix[1]] if prefix else []
         asked = {self.rule.folder_facet: folders, self.rule.prefix_facet: prefixes}
@@ -50,45 +55,53 @@ class Tagging:
         return guessed
 
 
-def plan_tags(dataset: Dataset, found: Discovery, items: list[Item], rule: Rule) -> Tagging:
-    tagging = Tagging(rule, tags.vocabulary(dataset))
-    tagging.table, table = _choose_table(found, tagging)
+def plan_tags(
+    dataset: Dataset, found: Discovery, items: list[Item], rule: Rule, root_name: str
+) -> Tagging:
+    tagging = Tagging(rule, tags.vocabulary(dataset), root_name)
+    tables = dict(_read_tables(found, tagging))
+    used = {(found.root / path).resolve() for path in tables}
     tagging.problems += [
-        Problem(path, "It was not used as the table of tags.")
+        Problem(path, "It was not used as a table of tags.")
         for path in found.tables
-        if (found.root / path).resolve() != (found.root / tagging.table).resolve()
+        if (found.root / path).resolve() not in used
     ]
-    if table is None:
-        return tagging
-    rows = dataset.samples.values_list("name", "folder", "stem")
-    spellings = {name: [f"{folder}/{stem}"] for name, folder, stem in rows}
-    for item in items:
-        if item.known or item.capture.has_picture:
-            stem = f"{item.capture.folder}/{item.capture.stem}"
-            spellings[item.name] = [stem, *item.capture.paths]
-    matched = table.match(spellings)
-    reasons = matched.problems + _adopt(tagging, matched.tags)
-    tagging.problems += [Problem(tagging.table, reason) for reason in reasons]
+    rows = dataset.samples.values_list("name", "folder", "stem") if tables else []
+    older = {name: [f"{folder}/{stem}"] for name, folder, stem in rows}
+    own = {
+        item.name: [f"{item.capture.folder}/{item.capture.stem}", *item.capture.paths]
+        for item in items
+        if item.known or item.capture.has_picture
+    }
+    for path, table in tables.items():
+        if table is not None:
+            # "01" means the 01 in the table's own folder before any other.
+            folder = f"{posixpath.dirname(path)}/"
+            near = {name: paths for name, paths in own.items() if paths[1].startswith(folder)}
+            matched = table.match(near, own, older)
+            reasons = matched.problems + _adopt(tagging, matched.tags)
+            tagging.problems += [Problem(path, reason) for reason in reasons]
     return tagging
 
 
-def _choose_table(found: Discovery, tagging: Tagging) -> tuple[str, TagTable | None]:
-    """The one asked for; or else one with "tag" in its name, or a column for a known facet."""
+def _read_tables(found: Discovery, tagging: Tagging) -> Iterator[tuple[str, TagTable | None]]:
+    """The one asked for; or else those with "tag" in their name, or a column for a known facet."""
     asked = tagging.rule.table
     if asked == NO_TABLE:
-        return "", None
-    for path in [asked] if asked else found.tables[:MOST_TABLES]:
+        return
+    for number, path in enumerate([asked] if asked else found.tables):
         meant = bool(asked) or re.search(r"(\b|_)tags?(\b|_)", Path(path).stem.lower())
+        if not meant and number >= MOST_TABLES:
+            continue
         try:
             table = read_tag_table(found.root / path)
         except UserError as error:
             if meant:
                 tagging.problems.append(Problem(path, str(error)))
-                return path, None
+                yield path, None
             continue
         if meant or tagging.vocabulary.keys() & set(table.facets):
-            return path, table
-    return "", None
+            yield path, table
 
 
 def _adopt(tagging: Tagging, by_name: dict[str, dict[str, str]]) -> list[str]:

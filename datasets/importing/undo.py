@@ -10,7 +10,7 @@ from datasets.models import Import, ImportChange, Mask, Sample
 from msod_site.jobs.context import JobContext
 
 # Each group is put back whole, and only if nobody has changed its first field since.
-_GROUPS = (("current_id", "kind", "alignment"), ("ground_truth_id",), ("tagset_id",))
+_GROUPS = (("current_id", "kind", "alignment"), ("ground_truth_id",), ("tagset_id",), ("archived",))
 _PER_COMMIT = 20
 
 

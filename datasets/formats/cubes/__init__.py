@@ -6,7 +6,12 @@ Every reader works on the named files alone. None follows a path or link written
 from datasets.formats.cubes.band_names import as_band_files
 from datasets.formats.cubes.cube import Cube
 from datasets.formats.cubes.finding import find_cubes
-from datasets.formats.cubes.opening import open_cube, open_references, preview_scene
+from datasets.formats.cubes.opening import (
+    open_cube,
+    open_references,
+    preview_scene,
+    read_array_mask,
+)
 from datasets.formats.cubes.profiles import BUILT_IN_PROFILES, Profile, check_settings
 from datasets.formats.cubes.source import CubeSource
 
@@ -21,4 +26,5 @@ __all__ = [
     "open_cube",
     "open_references",
     "preview_scene",
+    "read_array_mask",
 ]

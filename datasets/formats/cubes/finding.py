@@ -12,11 +12,12 @@ from datasets.formats.cubes.band_names import group_bands
 from datasets.formats.cubes.source import CubeSource, Format
 from datasets.formats.decoding import refusing_damage
 from datasets.formats.images import IMAGE_SUFFIXES, read_image
+from datasets.formats.listing import is_litter
+from datasets.formats.masks import looks_like_mask
 from msod_site.errors import UserError
 
 ARRAY_FORMATS: dict[str, Format] = {".mat": "mat", ".npy": "npy", ".npz": "npz"}
 _TIFF_SUFFIXES = (".tif", ".tiff", ".lsm", ".btf")
-_MASK_ENDINGS = ("_gt", "_mask", "_label", "_labels")
 _REFERENCE = re.compile(
     r"(?P<kind>whitedark|dark|white)[_-]?ref(?:erence)?(?:[_-](?P<scene>.+))?", re.IGNORECASE
 )
@@ -37,7 +38,7 @@ class _Listing:
 
 def find_cubes(root: Path, paths: list[str]) -> list[CubeSource]:
     """Damaged cube files are returned too, so that opening them can name the cause."""
-    paths = sorted(path for path in paths if not _is_litter(path))
+    paths = sorted(path for path in paths if not is_litter(path))
     listing = _Listing(paths)
     sources = list(_single_file_cubes(root, paths, listing))
     taken = {path for source in sources for path in source.files}
@@ -52,7 +53,7 @@ def find_cubes(root: Path, paths: list[str]) -> list[CubeSource]:
             images[posixpath.dirname(path)].append(path)
     for folder, names in images.items():
         sources += group_bands(root, folder, names)
-    sources = _attach_masks(_attach_references(sources), listing)
+    sources = _attach_references(sources)
     taken = {path for source in sources for path in source.files}
     sources = [_with_files(s, set(_previews(root, s, listing)) - taken) for s in sources]
     return sorted(sources, key=lambda source: source.files[0])
@@ -61,10 +62,6 @@ def find_cubes(root: Path, paths: list[str]) -> list[CubeSource]:
 def single_file(path: str, format: Format, sidecars: Iterable[str] = ()) -> CubeSource:
     stem = PurePosixPath(path).stem
     return CubeSource(stem, posixpath.dirname(path), format, (path, *sidecars), (path,))
-
-
-def _is_litter(path: str) -> bool:
-    return "__MACOSX/" in path or posixpath.basename(path).startswith("._")
 
 
 def _suffix(path: str) -> str:
@@ -155,24 +152,6 @@ def _attach_references(sources: list[CubeSource]) -> list[CubeSource]:
     return result + [source for source in references.values() if source not in used]
 
 
-def _attach_masks(sources: list[CubeSource], listing: _Listing) -> list[CubeSource]:
-    by_main_file = {source.files[0]: source for source in sources}
-    result, used = [], set()
-    for source in sources:
-        stem = posixpath.join(source.folder, source.name.removesuffix("_corrected"))
-        found = listing.find([stem + end for end in _MASK_ENDINGS], [*ARRAY_FORMATS, ".hdr"])
-        for path in found:
-            format = ARRAY_FORMATS.get(_suffix(path))
-            if bool(format) == (path in by_main_file):  # another cube, or a TIFF's header
-                continue
-            mask = single_file(path, format) if format else by_main_file[path]
-            source = _with_files(replace(source, mask=mask), mask.files)
-            used.add(path)
-            break
-        result.append(source)
-    return [source for source in result if source.files[0] not in used]
-
-
 def _previews(root: Path, source: CubeSource, listing: _Listing) -> list[str]:
     """The colour pictures that cameras save with a cube."""
     folder, name = source.folder, source.name
@@ -191,9 +170,6 @@ def _previews(root: Path, source: CubeSource, listing: _Listing) -> list[str]:
 
 def _is_picture(path: Path) -> bool:
     try:
-        pixels = read_image(path).pixels
+        return read_image(path).pixels.shape[2] == 3 and not looks_like_mask(path)
     except UserError:
         return False
-    step = max(1, len(pixels) // 64)
-    colours = {tuple(colour) for row in pixels[::step, ::step].tolist() for colour in row}
-    return pixels.shape[2] == 3 and (len(colours) > 32 or path.suffix.lower() in (".jpg", ".jpeg"))

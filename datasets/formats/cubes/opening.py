@@ -26,14 +26,7 @@ def open_cube(
 ) -> Cube:
     """Use it in a `with` block. The options matter only where the file leaves a choice."""
     with refusing_damage("file"):
-        cube = _open(root, source, band_axis, variable)
-    if source.mask:
-        try:
-            with naming(Path(source.mask.files[0]).name), refusing_damage("file"):
-                cube.mask = _read_mask(root, source.mask, cube)
-        except UserError as error:
-            cube.notices.append(f"The mask beside it is not used. {error}")
-    return cube
+        return _open(root, source, band_axis, variable)
 
 
 def open_references(root: Path, source: CubeSource, cube: Cube) -> dict[str, Cube]:
@@ -89,14 +82,10 @@ def _open(root: Path, source: CubeSource, band_axis: int | None, variable: str |
     return open_variables(data[0], source.format, band_axis, variable)
 
 
-def _read_mask(root: Path, source: CubeSource, cube: Cube) -> np.ndarray:
-    if source.format == "envi":
-        plane = _open(root, source, None, None).read_band(0)
-    else:
-        plane = read_plane(root / source.data[0], source.format)
-    if plane.shape[:2] != (cube.height, cube.width):
-        raise UserError(
-            f"It is {plane.shape[1]} × {plane.shape[0]} pixels, "
-            f"and the cube {cube.width} × {cube.height}."
-        )
-    return labels_from_array(plane)
+def read_array_mask(root: Path, source: CubeSource) -> np.ndarray:
+    """A mask that was saved as an array or in ENVI format, as uint8 labels."""
+    with refusing_damage("file"):
+        if source.format != "envi":
+            return labels_from_array(read_plane(root / source.data[0], source.format))
+        with _open(root, source, None, None) as cube:
+            return labels_from_array(cube.read_band(0))

@@ -20,8 +20,6 @@ class CubeSource:
     """Those that hold its values, in band order. Empty for a header whose data is missing."""
     dark: "CubeSource | None" = None
     white: "CubeSource | None" = None
-    mask: "CubeSource | None" = None
-    """A mask saved beside it as an array or in ENVI format. It arrives as `Cube.mask`."""
 
     def sidecars(self, root: Path) -> list[Path]:
         """The .aux.xml and .hdr files that describe its main file."""
@@ -35,5 +33,5 @@ class CubeSource:
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "CubeSource":
         paths = {key: tuple(value[key]) for key in ("files", "data")}
-        nested = {key: cls.from_json(value[key]) for key in ("dark", "white", "mask") if value[key]}
+        nested = {key: cls.from_json(value[key]) for key in ("dark", "white") if value[key]}
         return cls(**{**value, **paths, **nested})

@@ -20,7 +20,14 @@ def found_in(folder, paths, **options):
         ("light_01", "images/light_01_rgb.png images/light_01_nir.png gt/light_01_rgb.png"),
         ("a_01", "RGB-Registered/a_01_rgb_reg.png NIR/a_01_nir.png ground_truth/a_01.png"),
         ("Test_1", "Test_1_RGB_reg.png test_1_nir_reg.png TEST_1-mask.png"),
+        ("01", "RGB/01_rgb.png NIR/01_rgb.png GT/01_rgb.png"),
+        ("img_01", "img_01.png nir_01.png mask_01.png"),
+        ("face_mask", "images/face_mask.jpg T/face_mask.png masks/face_mask.png"),
+        ("01", "labels/RGB/01.png labels/NIR/01.png labels/GT/01.png"),
+        ("01", "thermal/images/01.png thermal/ir/01.png thermal/masks/01.png"),
+        ("01", "rgb/images/01.png nir/images/01.png gt/images/01.png"),
         ("01", "rgb_01.png nir_01.png mask_01.png"),
+        ("pond", "rgb_pond.png nir_pond.png gt_pond.png"),
         ("01", "01rgb.png 01nir.png 01_rgb_gt.png"),
         ("scene7", "scene7/rgb.png scene7/nir.png scene7/mask.png"),
         ("01", "images/train/01.png thermal/train/01.png labels/train/01.png"),
@@ -66,6 +73,13 @@ def test_a_png_beside_a_jpeg_is_its_mask_only_if_it_is_black_and_white(tmp_path)
     found = discover(tmp_path)
     assert [capture.files.get("mask") for capture in found.captures] == ["a.png", None]
     assert [problem.path for problem in found.problems] == ["b.png"]
+
+
+def test_numbered_grey_images_with_a_mask_each_are_samples_and_not_bands(tmp_path):
+    for number in (1, 2, 3):
+        for folder in ("images", "NIR", "GT"):
+            save(tmp_path / folder / f"B0{number}.png", texture(number)[..., 0])
+    assert [len(capture.files) for capture in discover(tmp_path).captures] == [3, 3, 3]
 
 
 def test_a_person_can_name_the_role_of_a_folder_or_an_ending(tmp_path):

@@ -2,10 +2,12 @@ import json
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from datasets import cameras
 from datasets.importing.rule import EVERY_CUBE
 from msod_site.errors import UserError
+from tests.datasets.formats.cubes.writers import write_envi
 from tests.factories import box, save
 
 
@@ -17,8 +19,41 @@ def test_a_cube_comes_with_the_mask_beside_it_and_only_once(ingest, dataset, tmp
     np.save(tmp_path / "leaf_cube.npy", cube())
     save(tmp_path / "leaf_mask.png", box())
     assert ingest("leaf_cube.npy")["with_ground_truth"] == 1
-    assert np.array_equal(dataset.samples.get(name="leaf").revision.scene().bands(), cube())
+    assert np.array_equal(dataset.samples.get(name="leaf_cube").revision.scene().bands(), cube())
     assert ingest()["unchanged"] == 1
+
+
+@pytest.mark.parametrize(
+    ("cube_path", "mask_path"),
+    [
+        ("field_corrected.npy", "field_gt.mat"),
+        ("cubes/a.npy", "masks/a.npy"),
+        ("a.npy", "a_mask.hdr"),
+        ("x/data.npy", "x/gt.png"),
+        ("toy_ms.npy", "toy_mask.png"),
+    ],
+)
+def test_a_mask_in_any_form_joins_its_cube_also_later(
+    ingest, dataset, tmp_path, cube_path, mask_path
+):
+    write = {
+        "npy": np.save,
+        "mat": lambda path, labels: savemat(path, {"truth": labels}),
+        "hdr": lambda path, labels: write_envi(path, labels[..., None]),
+        "png": save,
+    }
+    for path, values in ((cube_path, cube()), (mask_path, box())):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        write[path[-3:]](tmp_path / path, values)
+        assert ingest()["problems"] == []
+    assert np.array_equal(dataset.samples.get().ground_truth.mask.labels(), box())
+
+
+def test_importing_again_remembers_the_array_and_the_band_axis(ingest, dataset, tmp_path):
+    np.savez(tmp_path / "a.npz", larger=cube(9), wanted=cube(8, seed=1))
+    ingest(cubes={EVERY_CUBE: {"variable": "wanted", "band_axis": 0}})
+    assert ingest()["unchanged"] == 1
+    assert np.array_equal(dataset.samples.get().revision.scene().band(0), cube(8, seed=1)[0])
 
 
 def test_a_profile_gives_partly_known_wavelengths_also_afterwards(ingest, dataset, tmp_path):

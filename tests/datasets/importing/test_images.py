@@ -5,6 +5,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from datasets import aligning
 from datasets.imaging.synthetic import make_scene
 from datasets.models import Mask, Revision
 from msod_site.errors import UserError
@@ -105,6 +106,45 @@ def test_another_scene_with_the_same_number_never_replaces_a_sample(ingest, data
     save(tmp_path / "late/01_mask.png", box(top=0))
     with pytest.raises(UserError, match="could belong to several samples"):
         ingest("late")
+
+
+def test_a_zip_of_the_same_name_or_a_blank_view_does_not_make_it_the_same_scene(ingest, tmp_path):
+    for site in ("forest", "city"):
+        save(tmp_path / site / "captures/01_rgb.png", texture(site))
+        save(tmp_path / site / "captures/01_nir.png", box() * 0)
+        shutil.make_archive(tmp_path / site / "captures", "zip", tmp_path / site, "captures")
+        assert counts(ingest(f"{site}/captures.zip")) == (1, 0, 0, 0)
+
+
+def test_a_cards_next_picture_does_not_inherit_the_last_ones_mask(ingest, tmp_path):
+    save(tmp_path / "IMG_1.png", texture("monday"))
+    save(tmp_path / "IMG_1_mask.png", box())
+    ingest()
+    (tmp_path / "IMG_1_mask.png").unlink()
+    save(tmp_path / "IMG_1.png", texture("tuesday"))
+    assert counts(ingest()) == (1, 0, 0, 0)
+
+
+def test_a_late_png_mask_does_not_replace_its_photograph(ingest, dataset, tmp_path):
+    save(tmp_path / "01.jpg", texture(1))
+    ingest()
+    save(tmp_path / "01.png", box() * 255)
+    assert counts(ingest("01.png")) == (0, 1, 0, 1)
+    assert dataset.samples.get().revisions.count() == 1
+
+
+@pytest.mark.parametrize(("shift", "kept"), [(0, True), (8, False)])
+def test_an_alignment_outlives_a_resave_but_not_a_moved_view(
+    ingest, dataset, tmp_path, shift, kept
+):
+    scene = make_scene("normal", 1)
+    save(tmp_path / "01_rgb.png", scene.rgb)
+    save(tmp_path / "01_nir.png", scene.nir)
+    ingest()
+    aligning.accept(dataset.samples.get().revision, {3: [[1, 0, 8], [0, 1, 0], [0, 0, 1]]}, None)
+    save(tmp_path / "01_nir.png", np.roll(scene.nir, shift, 1), compress_level=1)
+    assert counts(ingest()) == (0, 1, 0, 0)
+    assert ("alignment" in dataset.samples.get().revision.spec) == kept
 
 
 def test_a_file_of_another_size_cannot_replace_a_samples_grid(ingest, tmp_path):

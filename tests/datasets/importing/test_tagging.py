@@ -1,4 +1,5 @@
 import openpyxl
+import pytest
 
 from datasets import tags
 from tests.factories import save, texture
@@ -61,3 +62,18 @@ def test_a_cameras_log_does_not_become_tags_by_itself(ingest, dataset, tmp_path)
     (tmp_path / "log.csv").write_text("filename,exposure\n1.png,0.013\n")
     assert [problem["path"] for problem in ingest()["problems"]] == ["log.csv"]
     assert tags_of(dataset) == {"1": {}}
+
+
+@pytest.mark.parametrize("imports", [[""], ["a", "b"]])
+def test_each_folders_table_tags_its_own_namesake(ingest, dataset, tmp_path, imports):
+    for folder, situation in (("a", "shadow"), ("b", "light")):
+        save(tmp_path / folder / "1.png", texture(folder))
+        (tmp_path / folder / "tags.csv").write_text(f"name,situation\n1,{situation}\n")
+    assert not any(ingest(path)["problems"] for path in imports)
+    assert [one.tags["situation"] for one in dataset.samples.order_by("pk")] == ["shadow", "light"]
+
+
+def test_the_imported_folders_own_name_is_a_tag_too(ingest, dataset, tmp_path):
+    save(tmp_path / "shadow/1.png", texture(1))
+    ingest("shadow")
+    assert tags_of(dataset) == {"1": {"situation": "shadow"}}

@@ -32,6 +32,8 @@ def test_frozen_and_labelled_samples_are_archived_not_removed(ingest, dataset, a
     truth.store_mask(dataset.samples.get(name="drawn"), box(), Mask.Origin.DRAWN, admin).save()
     assert undo_last(dataset, admin) == {"removed": 1, "archived": 2}
     assert dict(dataset.samples.values_list("name", "archived")) == {"frozen": True, "drawn": True}
+    ingest()
+    assert dataset.samples.filter(archived=False).count() == 3
 
 
 def test_undoing_restores_files_and_masks_but_not_over_later_work(ingest, dataset, admin, tmp_path):

@@ -122,20 +122,6 @@ def test_a_specim_scan_is_one_calibrated_cube(tmp_path):
     np.testing.assert_allclose(scene.bands(), 0.25)
 
 
-@pytest.mark.parametrize("suffix", [".mat", ".npy", ".hdr"])
-def test_a_mask_saved_as_an_array_comes_with_its_cube(tmp_path, suffix):
-    mask = np.zeros((21, 34), np.uint8)
-    mask[2:9, 3:9], mask[12:19, 3:9] = 1, 2
-    write_envi(tmp_path / "field.hdr", values())
-    write = {
-        ".mat": lambda path: savemat(path, {"truth": mask}),
-        ".npy": lambda path: np.save(path, mask),
-        ".hdr": lambda path: write_envi(path, mask[..., None]),
-    }
-    write[suffix](tmp_path / f"field_gt{suffix}")
-    np.testing.assert_array_equal(opened(tmp_path).mask, mask)
-
-
 def test_a_namesake_picture_is_a_preview_but_a_namesake_mask_is_not(tmp_path):
     for name, image in (("a", COLOUR), ("b", np.dstack([GREY > 99] * 3).astype("u1") * 255)):
         write_envi(tmp_path / f"{name}.hdr", values())
