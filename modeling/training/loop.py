@@ -20,6 +20,7 @@ from msod_site.reporting import Reporter
 
 CHECKS = 10  # validations in a run; every other one has a picture
 CURVE_POINTS = 100
+MOST_STEPS_A_POINT = 50  # so that a long run shows a curve early
 CHECKPOINT_SECONDS = 120
 
 
@@ -68,7 +69,7 @@ def fit(task: Task, *, steps: int, seed: int, workspace: Workspace) -> Outcome:
         for name, value in _step(task, done - 1, steps, seed).items():
             losses[name].append(value)
         outcome.steps = done
-        if _is_due(done, steps, CURVE_POINTS):
+        if _is_due(done, steps, max(CURVE_POINTS, steps // MOST_STEPS_A_POINT)):
             reporter.scalars(done, {name: fmean(values) for name, values in losses.items()})
             losses.clear()
         checked = _is_due(done, steps, CHECKS)
