@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from django.conf import settings
 from django.db import transaction
 
 from annotation import campaigns, queue
@@ -31,7 +32,6 @@ from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job, Status
-from msod_site.storage import blobs
 
 BUILD = f"{__name__}.build"
 DESCRIPTION = (
@@ -47,9 +47,9 @@ RATERS = {"simulated-careful": 0.93, "simulated-average": 0.8, "simulated-hasty"
 LEFT_TO_LABEL = 7
 # Small enough to finish in about a minute, with nothing to download.
 SETTINGS: dict[str, dict[str, Any]] = {
-    "quick": {"backbone": "scratch", "size": 112, "steps": 200},
-    "cyclegan": {"size": 64, "crop": 48, "width": 8, "blocks": 2, "steps": 200},
-    "adapt": {"steps": 30},
+    "quick": {"backbone": "scratch", "size": 168, "batch_size": 4, "steps": 200},
+    "cyclegan": {"size": 64, "crop": 48, "width": 8, "blocks": 2, "steps": 100},
+    "adapt": {"steps": 20, "batch_size": 2},
 }
 
 
@@ -70,7 +70,7 @@ def build(job: JobContext, dataset_id: int) -> dict[str, Any]:
         f"{situation}_{number:02d}": make_scene(situation, 100 * index + number)
         for (index, situation), number in product(enumerate(SITUATIONS), range(PER_SITUATION))
     }
-    folder = blobs.scratch() / "generated-scenes"
+    folder = settings.HOME / "generated-scenes"
     if not dataset.imports.exists():
         _write(scenes, folder)
         batches.ingest(dataset, folder, Rule())

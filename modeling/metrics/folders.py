@@ -1,9 +1,7 @@
 """Scoring a folder of saliency maps against a folder of masks."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +17,7 @@ from datasets.imaging.display import to_uint8
 from datasets.names import fold
 from modeling.metrics.objects import ImageScores, Summary, score_image, summarise
 from msod_site.errors import UserError
+from msod_site.parallel import in_threads
 
 _MAP_WORDS = ("sal", "saliency", "pred", "prediction", "map")
 _ROLES = Roles("", [], dict.fromkeys(_MAP_WORDS, "ignore"))
@@ -38,8 +37,7 @@ def score_folders(maps: Path, masks: Path) -> FolderScores:
         if not files:
             raise UserError(f"{folder} holds no images. Name the folder that they are directly in.")
     pairs = _pair(map_files, mask_files)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        summary = summarise(pool.map(_score_files, pairs, pairs.values()))
+    summary = summarise(in_threads(lambda files: _score_files(*files), pairs.items()))
     return FolderScores(summary, len(map_files) - len(pairs))
 
 

@@ -1,7 +1,9 @@
 """The one Celery task: claim a job, run it in a child process, and watch over it."""
 
+import os
 import signal
 import subprocess
+import tempfile
 import threading
 from contextlib import suppress
 from typing import Any
@@ -11,6 +13,7 @@ from celery.signals import worker_shutting_down
 from msod_site.celery import RUN_JOB, app
 from msod_site.jobs import lifecycle
 from msod_site.processes import python_module
+from msod_site.storage import blobs
 
 GRACE_SECONDS = 3
 stopping = threading.Event()
@@ -27,8 +30,16 @@ def run_job(job_id: int) -> None:
     if attempt is None:
         return
     command = python_module("msod_site.jobs.child", job_id, attempt)
-    # In a session of its own, so that Ctrl+C reaches the worker, which hands the job back.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as child:
+    with (
+        tempfile.TemporaryDirectory(dir=blobs.scratch(), ignore_cleanup_errors=True) as scratch,
+        # In a session of its own, so that Ctrl+C reaches the worker, which hands the job back.
+        subprocess.Popen(
+            command,
+            env=os.environ | {blobs.SCRATCH_VARIABLE: scratch},
+            stdin=subprocess.PIPE,
+            start_new_session=True,
+        ) as child,
+    ):
         try:
             _watch(child, job_id, attempt)
         finally:

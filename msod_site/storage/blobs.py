@@ -1,6 +1,7 @@
 """The content-addressed store. Put a file here before writing the row that names it."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from django.conf import settings
@@ -10,6 +11,9 @@ from django.core.files.storage import default_storage
 
 from msod_site.storage.disk import Disposable
 from msod_site.storage.hashes import hash_file
+
+SCRATCH_VARIABLE = "_MSOD_JOB_SCRATCH"
+"""A worker gives each attempt its own scratch folder, and clears it even if that was killed."""
 
 
 def put_bytes(data: bytes) -> str:
@@ -35,7 +39,7 @@ def read_bytes(sha256: str) -> bytes:
 
 def scratch() -> Path:
     """Where to build a large file before storing it. The system's own folder may be in memory."""
-    folder = settings.HOME / "scratch"
+    folder = Path(os.environ.get(SCRATCH_VARIABLE, settings.HOME / "scratch"))
     folder.mkdir(exist_ok=True)
     return folder
 

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from msod_site.errors import UserError
+from msod_site.storage import blobs
 
 
 def add(job, first, second):
@@ -29,7 +30,7 @@ def hold(job, folder):
     """Checkpoints, says its process id, and runs until stopped. A second attempt resumes."""
     if checkpoint := job.load_checkpoint():
         return {"resumed": checkpoint.read_text()}
-    state = Path(folder, "state")
+    state = blobs.scratch() / "state-of-hold"
     state.write_text("step 1")
     job.save_checkpoint(state)
     Path(folder, "pid").write_text(str(os.getpid()))

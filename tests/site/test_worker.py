@@ -36,6 +36,7 @@ def test_a_killed_child_resumes_from_its_checkpoint(site, tmp_path):
     job, pid = holding(tmp_path)
     os.kill(pid, signal.SIGKILL)
     assert (ended(job).result, ended(job).attempt) == ({"resumed": "step 1"}, 2)
+    assert not list(site.home.glob("scratch/*/state-of-hold"))
 
 
 def test_a_child_that_keeps_dying_fails_with_the_cause(site):
