@@ -1,6 +1,7 @@
 """Ordinary images: read at full bit depth and upright, written as PNG or JPEG."""
 
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import imagecodecs
@@ -12,6 +13,7 @@ IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".jp2", ".pgm", ".ppm"}
 )
 _SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
+_GREY_TOLERANCE = 12 / 255  # JPEG and editors leave a little colour in a grey image
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ def _is_grey(pixels: np.ndarray) -> bool:
         for part in (pixels[::16, ::16], pixels)
         for channel in (1, 2)
     )
+
+
+def is_nearly_grey(pixels: np.ndarray) -> bool:
+    """Whether the channels of (rows, columns, channels) differ by no more than saving explains."""
+    if pixels.shape[2] == 1:
+        return True
+    channels = list(np.moveaxis(pixels, 2, 0))
+    spread = reduce(np.maximum, channels) - reduce(np.minimum, channels)
+    return not (spread > _GREY_TOLERANCE * white_level(pixels)).any()
 
 
 def white_level(pixels: np.ndarray) -> float:

@@ -8,6 +8,7 @@ from datasets.formats.masks import (
     encode_mask,
     labels_from_array,
     looks_inverted,
+    looks_like_mask,
     read_mask,
 )
 from msod_site.errors import UserError
@@ -16,6 +17,13 @@ DISC = cv2.circle(np.zeros((90, 120), np.uint8), (50, 40), 25, 1, -1)
 LABELS = cv2.rectangle(DISC * 3, (90, 10), (110, 70), 7, -1)
 SOFT = cv2.GaussianBlur(DISC * 255, (5, 5), 0)
 NOISE = np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
+
+ROWS, COLUMNS = np.indices(DISC.shape)
+PHOTOGRAPH = np.dstack([ROWS * 2, COLUMNS * 2, ROWS + COLUMNS]).astype(np.uint8) + NOISE % 16
+
+
+def grown(mask, pixels):
+    return cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8))
 
 
 def painted(background, colour, mask=DISC):
@@ -49,6 +57,9 @@ EXACT = {
     "16-bit 0/1": DISC.astype(np.uint16),
     "grey background": painted(6, 250),
     "two backgrounds": np.where(DISC, 255, 4 * (np.arange(120) > 90)).astype(np.uint8),
+    "labels 1/2": DISC + 1,
+    "labels 3/5": DISC * 2 + 3,
+    "labels 1/2 in a palette": with_palette(DISC + 1, {1: (0, 0, 255), 2: (255, 0, 0)}),
     "white on black": painted((0, 0, 0), (255, 255, 255)),
     "0/1 in three channels": painted((0, 0, 0), (1, 1, 1)),
     "0/1 in one of three channels": painted((0, 0, 0), (1, 0, 0)),
@@ -93,6 +104,102 @@ def test_soft_edges_and_noise_are_cut_at_half(reread, image, format):
     labels = reread(image, format)
     assert labels.max() == 1
     assert np.count_nonzero(labels != DISC) < 0.02 * DISC.sum()
+
+
+SHAPES = {
+    "large": DISC,
+    "small": cv2.circle(DISC * 0, (50, 40), 5, 1, -1),
+    "thin": (abs(ROWS - 40) < 2).astype(np.uint8),
+}
+DIRT = {
+    "patch of 1": lambda shape: (ROWS < 9) & (COLUMNS < 9),
+    "patch of 10": lambda shape: 10 * (abs(ROWS - 75) < 5) * (abs(COLUMNS - 99) < 5),
+    "strip of 3": lambda shape: 3 * (COLUMNS < 20),
+    "halo": lambda shape: 30 * grown(shape, 2),
+    "0 and 6": lambda shape: 6 * (COLUMNS < 60),
+    "4 and 6": lambda shape: 4 + 2 * (COLUMNS < 60),
+    "gradient": lambda shape: 4 + COLUMNS // 24,
+}
+
+
+@pytest.mark.parametrize("white", [250, 255])
+@pytest.mark.parametrize("dirt", DIRT)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_dirt_never_displaces_a_white_object(shape, dirt, white):
+    mask = SHAPES[shape]
+    grey = np.where(mask, white, DIRT[dirt](mask)).astype(np.uint8)
+    np.testing.assert_array_equal(labels_from_array(grey), mask)
+
+
+@pytest.mark.parametrize("times", [2, 3, 6])
+def test_an_enlarged_soft_edge_is_not_taken_for_labels(times):
+    large = SOFT.repeat(times, 0).repeat(times, 1)
+    np.testing.assert_array_equal(labels_from_array(large), large > 127)
+
+
+def test_a_thick_void_outline_is_background_whatever_the_id():
+    outlined = np.where(DISC, 7, grown(DISC, 8) * 255).astype(np.uint8)
+    np.testing.assert_array_equal(labels_from_array(outlined), DISC * 7)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        DISC * 0 + 255,
+        painted((128, 0, 0), (128, 0, 0)),
+        with_palette(DISC * 0 + 1, {1: (128, 0, 0)}),
+    ],
+)
+def test_a_full_mask_stays_full(reread, image):
+    assert reread(image).all()
+
+
+def test_a_corner_of_black_is_still_the_background(reread):
+    mask = ((ROWS > 4) | (COLUMNS > 4)).astype(np.uint8)
+    np.testing.assert_array_equal(reread(painted((0, 0, 0), (255, 0, 0), mask)), mask)
+
+
+def test_a_jpeg_keeps_a_dark_colour_beside_a_bright_one(reread):
+    image = with_palette(LABELS, {3: (255, 255, 0), 7: (0, 0, 110)}).convert("RGB")
+    assert np.mean(reread(image, "JPEG", quality=90) != (LABELS > 0)) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (PHOTOGRAPH, "photograph"),
+        (PHOTOGRAPH // 4, "photograph"),
+        (PHOTOGRAPH[..., 2], "photograph"),
+        (Image.fromarray(PHOTOGRAPH).quantize(), "photograph"),
+        (np.where(COLUMNS < 15, 255, DISC * 15).astype(np.uint8), "either may be the objects"),
+        (cv2.GaussianBlur(LABELS * 36, (5, 5), 0), "grey area"),
+        ((1 + COLUMNS // 40).astype(np.uint8), "plainly the background"),
+        (DISC * 2 + 4, "nearly black"),
+        (DISC * 0 + 70, "empty or full"),
+    ],
+)
+def test_what_could_be_read_two_ways_or_is_no_mask_is_refused(reread, image, cause):
+    with pytest.raises(UserError, match=cause):
+        reread(image)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "suffix", "expected"),
+    [
+        (DISC, "png", True),
+        (LABELS, "png", True),
+        (SOFT, "png", True),
+        (DISC * 255, "jpg", True),
+        (PHOTOGRAPH, "jpg", False),
+        (np.maximum(NOISE[..., 0] % 4, cv2.blur(SHAPES["small"] * 255, (15, 15))), "png", False),
+        (DISC * 0, "png", False),
+    ],
+)
+def test_a_mask_is_told_from_a_picture(tmp_path, pixels, suffix, expected):
+    Image.fromarray(pixels).save(path := tmp_path / f"unknown.{suffix}")
+    assert looks_like_mask(path) is expected
+    path.write_bytes(path.read_bytes()[:40])
+    assert not looks_like_mask(path)
 
 
 def test_a_blurred_rectangle_is_not_taken_for_labels(reread):
