@@ -4,48 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from datasets.formats.cubes.band_headers import read_band_header
+from datasets.formats.cubes.band_names import missing_bands
 from datasets.formats.cubes.cube import Block, Cube
 from datasets.formats.cubes.profiles import BUILT_IN_PROFILES, CAVE
 from datasets.formats.cubes.wavelengths import set_wavelengths, set_wavelengths_from_names
-from datasets.formats.decoding import TIFF_MAGIC, naming, open_header, refusing_damage
-from datasets.formats.images import read_image
+from datasets.formats.decoding import naming
+from datasets.formats.images import is_nearly_grey, read_image
 from msod_site.errors import UserError
-
-_XMP_TAG = 700
-# MicaSense and Parrot write an element, DJI an attribute.
-_XMP_WAVELENGTH = re.compile(r"CentralWavelength\s*(?:=\s*[\"']|>)(?:\s*<rdf:\w+>)*\s*(\d+\.?\d*)")
-_GREY_TOLERANCE = 12
-
-
-class BandHeader(NamedTuple):
-    size: tuple[int, int]
-    grey: bool
-    wavelength_nm: float | None
-
-
-def read_band_header(path: Path) -> BandHeader:
-    with refusing_damage("image"), path.open("rb") as file:
-        if file.read(4) in TIFF_MAGIC:
-            from datasets.formats.tiffs import open_tiff
-
-            with open_tiff(path) as tiff:
-                page = tiff.pages.first
-                size, grey = (page.imagelength, page.imagewidth), page.samplesperpixel == 1
-                xmp = page.tags.valueof(_XMP_TAG, "")
-        else:
-            image = open_header(file)
-            size, grey = (image.height, image.width), image.getbands()[0] in "LIF"
-            xmp = image.info.get("xmp", "")
-    text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else str(xmp)
-    match = _XMP_WAVELENGTH.search(text)
-    return BandHeader(size, grey, float(match[1]) if match else None)
 
 
 def open_band_files(paths: list[Path]) -> Cube:
+    if lacking := missing_bands(paths):
+        raise UserError(
+            f"The capture lacks {', '.join(lacking)}, going by the others in its folder. "
+            "Add what is missing, or give it a folder of its own if it is complete."
+        )
     headers = {}
     for path in paths:
         with naming(path.name):
@@ -112,6 +89,6 @@ class _BandFileCube(Cube):
 def _read_band(path: Path) -> np.ndarray:
     with naming(path.name):
         pixels = read_image(path).pixels
-        if pixels.shape[2] > 1 and np.ptp(pixels[..., :3], axis=2).max() > _GREY_TOLERANCE:
+        if not is_nearly_grey(pixels[..., :3]):
             raise UserError("It is a colour image, but a band file must be grey.")
     return pixels[..., 0]

@@ -1,14 +1,17 @@
 """Which images of a folder are the bands of one capture, and not a numbered series."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from datasets.formats.cubes.band_files import BandHeader, read_band_header
+from datasets.formats.cubes.band_headers import read_band_header
 from datasets.formats.cubes.source import CubeSource
+from datasets.formats.images import IMAGE_SUFFIXES, is_nearly_grey, read_image
 from msod_site.errors import UserError
 
 _FEWEST_BANDS = 3
@@ -19,16 +22,20 @@ _ANY = r"\.\w+"
 
 class _Scheme(NamedTuple):
     pattern: str  # of a whole file name
-    evidence: Literal["name", "grey", "xmp"]  # what else must hold for the files to be bands
+    evidence: Literal["grey", "xmp"]  # what else must hold for the files to be bands
     ending: str = ""  # completes the name
+    one_camera: bool = False
+
+
+_Bands = dict[str, str]  # a capture's file names, and the band in each
 
 
 _SCHEMES = (
-    _Scheme(rf"(?P<name>.+_ms)_(?P<band>\d\d){_ANY}", "name"),  # CAVE
-    _Scheme(rf"(?P<name>IMG_\d{{4}})_(?P<band>\d\d?){_TIFF}", "grey"),  # MicaSense
+    _Scheme(rf"(?P<name>.+_ms)_(?P<band>\d\d){_ANY}", "grey", one_camera=True),  # CAVE
+    _Scheme(rf"(?P<name>IMG_\d{{4}})_(?P<band>\d\d?){_TIFF}", "grey", one_camera=True),  # MicaSense
     # DJI P4 Multispectral: a capture goes by its colour picture, whose number ends in 0.
-    _Scheme(rf"(?P<name>DJI_\d{{3}})(?P<band>[1-5]){_TIFF}", "xmp", ending="0"),
-    _Scheme(rf"(?P<name>.+)_MS_(?P<band>G|R|RE|NIR){_TIFF}", "grey"),  # DJI Mavic 3M
+    _Scheme(rf"(?P<name>DJI_\d{{3}})(?P<band>[1-5]){_TIFF}", "xmp", ending="0", one_camera=True),
+    _Scheme(rf"(?P<name>.+)_MS_(?P<band>G|R|RE|NIR){_TIFF}", "grey", one_camera=True),  # Mavic 3M
     _Scheme(rf"(?:(?P<name>.+?)[ _-])?(?P<band>{_COLOURS}){_ANY}", "grey"),  # Sequoia
     _Scheme(rf"(?:(?P<name>.+)[ _-])?(?:band|b|ch|channel)[ _-]?(?P<band>\d{{1,3}}){_ANY}", "grey"),
     _Scheme(rf"(?:(?P<name>.+)[ _-])?(?P<band>\d{{3,4}}(?:\.\d+)?)[ _]?nm{_ANY}", "grey"),
@@ -40,21 +47,79 @@ def group_bands(root: Path, folder: str, images: list[str]) -> Iterator[CubeSour
     """The captures among one folder's images."""
     remaining = {PurePosixPath(path).name: path for path in images}
     for scheme in _SCHEMES:
-        groups: dict[str, dict[str, str]] = defaultdict(dict)
-        pattern = re.compile(scheme.pattern, re.IGNORECASE)
-        for file_name, path in remaining.items():
-            if match := pattern.fullmatch(file_name):
-                groups[match["name"] or ""][path] = match["band"].lower()
+        groups = _groups(scheme, remaining)
+        usual = _usual_bands(root / folder, scheme, groups)
         for name, bands in groups.items():
-            if not _FEWEST_BANDS <= len(set(bands.values())) == len(bands):
+            if not (_could_be_whole(scheme, bands) or _lacking(scheme, bands, usual)):
                 continue
-            if _COLOURS in scheme.pattern and "nir" not in bands.values():
-                continue  # car_red, car_green and car_blue are three things
-            paths = sorted(bands, key=lambda path: _natural(bands[path]))
-            if _are_bands(root, paths, scheme.evidence):
+            files = sorted(bands, key=lambda file: _natural(bands[file]))
+            if _are_bands(root / folder, files, scheme.evidence):
+                paths = [remaining.pop(file) for file in files]
                 yield _source(root, folder, name + scheme.ending, paths)
-                for path in paths:
-                    del remaining[PurePosixPath(path).name]
+
+
+def missing_bands(paths: list[Path]) -> list[str]:
+    """Names of the files that a capture would need to have its folder's usual bands."""
+    folder, files = paths[0].parent, [path.name for path in paths]
+    for scheme in _SCHEMES:
+        groups = list(_groups(scheme, files).values())
+        if len(groups) != 1 or len(groups[0]) != len(files):
+            continue
+        usual = _usual_in_folder(folder, scheme, frozenset(os.listdir(folder)))  # noqa: PTH208
+        return [_sibling(scheme, files[0], band) for band in _lacking(scheme, groups[0], usual)]
+    return []
+
+
+def _sibling(scheme: _Scheme, file: str, band: str) -> str:
+    def swap(match: re.Match[str]) -> str:
+        spelled = band.upper() if match["band"].isupper() else band
+        return file[: match.start("band")] + spelled + file[match.end("band") :]
+
+    return re.sub(f"^{scheme.pattern}$", swap, file, flags=re.IGNORECASE)
+
+
+def _groups(scheme: _Scheme, files: Iterable[str]) -> dict[str, _Bands]:
+    groups: dict[str, _Bands] = defaultdict(dict)
+    pattern = re.compile(scheme.pattern, re.IGNORECASE)
+    for file in files:
+        match = pattern.fullmatch(file)
+        if match and PurePosixPath(file).suffix.lower() in IMAGE_SUFFIXES:
+            groups[match["name"] or ""][file] = match["band"].lower()
+    return groups
+
+
+def _could_be_whole(scheme: _Scheme, bands: _Bands) -> bool:
+    if _COLOURS in scheme.pattern and "nir" not in bands.values():
+        return False  # car_red, car_green and car_blue are three things
+    return _FEWEST_BANDS <= len(set(bands.values())) == len(bands)
+
+
+def _usual_bands(folder: Path, scheme: _Scheme, groups: dict[str, _Bands]) -> frozenset[str]:
+    """The commonest set of bands, and of two as common the larger."""
+    if len(groups) < 2:
+        return frozenset()
+    alike = defaultdict(list)
+    for bands in groups.values():
+        if _could_be_whole(scheme, bands):
+            alike[frozenset(bands.values())].append(bands)
+    for usual in sorted(alike, key=lambda key: (-len(alike[key]), -len(key), sorted(key))):
+        # Under names that any camera may use, one capture sets no rule for another.
+        is_rule = scheme.one_camera or len(alike[usual]) > 1
+        if is_rule and _are_bands(folder, list(min(alike[usual], key=min)), scheme.evidence):
+            return usual
+    return frozenset()
+
+
+@lru_cache(maxsize=8)  # a flight's thousand captures all ask the same
+def _usual_in_folder(folder: Path, scheme: _Scheme, files: frozenset[str]) -> frozenset[str]:
+    return _usual_bands(folder, scheme, _groups(scheme, files))
+
+
+def _lacking(scheme: _Scheme, bands: _Bands, usual: frozenset[str]) -> list[str]:
+    present = set(bands.values())
+    if len(bands) == 1 and not scheme.one_camera:
+        return []  # a lone NAME_nir is half of a pair
+    return sorted(usual - present, key=_natural) if present < usual else []
 
 
 def as_band_files(root: Path, paths: list[str]) -> CubeSource:
@@ -68,18 +133,23 @@ def _source(root: Path, folder: str, name: str, paths: list[str]) -> CubeSource:
     return CubeSource(name, folder, "bands", tuple(paths), tuple(paths))
 
 
-def _are_bands(root: Path, paths: list[str], evidence: str) -> bool:
-    if evidence == "name":
-        return True
-    headers: list[BandHeader] = []
-    for path in paths:
+def _are_bands(folder: Path, files: list[str], evidence: str) -> bool:
+    wavelengths = []
+    for file in files:
         with suppress(UserError):  # a damaged band is named when the cube is opened
-            headers.append(read_band_header(root / path))
-        if headers and not (headers[-1].grey and (evidence == "grey" or headers[-1].wavelength_nm)):
-            return False
+            header = read_band_header(folder / file)
+            if evidence == "xmp" and not header.wavelength_nm:
+                return False
+            if not (header.grey or _has_equal_channels(folder / file)):
+                return False
+            wavelengths.append(header.wavelength_nm)
     if evidence == "xmp":
-        return len({header.wavelength_nm for header in headers}) == len(headers) > 1
-    return bool(headers)
+        return len(set(wavelengths)) == len(wavelengths) >= min(2, len(files))
+    return bool(wavelengths)
+
+
+def _has_equal_channels(path: Path) -> bool:
+    return is_nearly_grey(read_image(path).pixels)
 
 
 def _natural(text: str) -> list[tuple[float, str]]:

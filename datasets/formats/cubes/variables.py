@@ -11,6 +11,7 @@ from datasets.formats.cubes.arrays import ArrayCube, describe, in_memory, unlabe
 from datasets.formats.cubes.containers import Variable, Variables, list_variables
 from datasets.formats.cubes.cube import Cube
 from datasets.formats.cubes.wavelengths import number, set_wavelengths
+from datasets.formats.mask_values import edge_of
 from datasets.formats.masks import labels_from_array
 from msod_site.errors import UserError
 
@@ -53,10 +54,14 @@ def read_plane(path: Path, format: str) -> np.ndarray:
     """The largest 2-D array of a file that holds a mask."""
     with ExitStack() as resources:
         variables = list_variables(path, format, resources).values()
-        planes = [item for item in variables if item.shape[2:] in ((), (1,)) and item.shape[1:]]
+        planes = [item for item in variables if _is_plane(item)]
         if not planes:
             raise UserError("It holds no 2-D array.")
         return max(planes, key=lambda item: math.prod(item.shape)).load()
+
+
+def _is_plane(item: Variable) -> bool:
+    return len(item.shape) >= 2 and item.shape[2:] in ((), (1,))
 
 
 def _candidates(variables: Variables) -> list[str]:
@@ -116,14 +121,18 @@ def _find_mask(cube: Cube, variables: Variables) -> None:
     named = [
         name
         for name, item in variables.items()
-        if len(item.shape) == 2 and min(item.shape) > 1 and not _VALIDITY.search(name)
+        if _is_plane(item) and min(item.shape[:2]) > 1 and not _VALIDITY.search(name)
         if _TRUTH.search(name) or "mask" in name.lower()
     ]
     for name in sorted(named, key=lambda name: not _TRUTH.search(name)):
-        if variables[name].shape != (cube.height, cube.width):
+        if variables[name].shape[:2] != (cube.height, cube.width):
             cube.notices.append(f'"{name}" is not the size of the cube, so it is not its mask.')
             continue
-        labels = labels_from_array(variables[name].load())
+        try:
+            labels = labels_from_array(variables[name].load())
+        except UserError as error:
+            cube.notices.append(f'"{name}" is not used as its mask. {error}')
+            continue
         if _TRUTH.search(name) or not _marks_validity(labels):
             cube.mask = labels
             return
@@ -134,5 +143,4 @@ def _find_mask(cube: Cube, variables: Variables) -> None:
 
 def _marks_validity(labels: np.ndarray) -> bool:
     marked = labels > 0
-    edge = np.concatenate([marked[0], marked[-1], marked[:, 0], marked[:, -1]])
-    return bool(labels.max() == 1 and marked.mean() > 0.5 and edge.mean() > 0.4)
+    return bool(labels.max() == 1 and marked.mean() > 0.5 and edge_of(marked).mean() > 0.4)

@@ -122,3 +122,17 @@ def test_hdf5_never_reads_another_file(tmp_path):
     assert found(tmp_path) == []
     with pytest.raises(UserError, match="no 3-D array"):
         open_cube(tmp_path, single_file("a.mat", "mat"))
+
+
+def test_a_mask_with_a_last_axis_of_one_comes_with_its_cube(tmp_path):
+    mask = np.zeros((21, 34), np.uint8)
+    mask[5:12, 8:20] = 1
+    np.savez(tmp_path / "a.npz", data=values(), mask=mask[..., None])
+    np.testing.assert_array_equal(opened(tmp_path).mask, mask)
+
+
+def test_a_mask_that_cannot_be_read_leaves_the_cube_and_a_note(tmp_path):
+    np.savez(tmp_path / "a.npz", data=values(), gt=1 + np.indices((21, 34))[1] // 12)
+    cube = opened(tmp_path)
+    assert cube.mask is None
+    assert any('"gt" is not used' in notice for notice in cube.notices)
