@@ -2,17 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from datasets.formats.images import Picture
-from datasets.imaging.display import robust_range, step_for, to_uint8
+from datasets.imaging.display import black_and_white, robust_range, step_for, to_uint8
 from datasets.imaging.spec import CubeSettings
 
 NIR = 3  # a pair's bands are R, G, B, NIR
 ALL = slice(None)
 _STATISTICS_SIDE = 200
+
+
+class _Plane(NamedTuple):
+    pixels: np.ndarray
+    black: float
+    white: float
+
+    def fractions(self, rows: slice, columns: slice) -> np.ndarray:
+        pixels = self.pixels[rows, columns]
+        if self.black:
+            pixels = np.subtract(pixels, self.black, dtype="f4")
+        return np.divide(pixels, self.white - self.black, dtype="f4")
+
+    def levels(self) -> np.ndarray:
+        if self.pixels.dtype == np.uint8 and self.white == 255:
+            return self.pixels.copy()  # callers may draw on it
+        return to_uint8(self.pixels, self.black, self.white)
 
 
 class ImagePlanes:
@@ -27,44 +45,39 @@ class ImagePlanes:
         return self._read("rgbn" if self._four_band else "rgb")
 
     @cached_property
-    def _infrared(self) -> tuple[np.ndarray, float]:
-        picture = self._colour if self._four_band else self._read("nir")
+    def _infrared(self) -> _Plane:
+        if self._four_band:
+            return _Plane(self._colour.pixels[..., -1], 0, self._colour.white)
+        picture = self._read("nir")
         pixels = picture.pixels
         if pixels.shape[2] != 3:
-            return pixels[..., -1], picture.white
+            return _Plane(pixels[..., -1], *black_and_white(pixels[..., -1], picture.white))
         # False colour: the usual thermal palettes get lighter as the scene gets warmer.
         if pixels.dtype != np.uint8:
             pixels = pixels.astype(np.float32)
-        return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), picture.white
+        return _Plane(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), 0, picture.white)
 
-    def _plane(self, band: int) -> tuple[np.ndarray, float]:
+    def _plane(self, band: int) -> _Plane:
         if band == NIR:
             return self._infrared
         pixels = self._colour.pixels
-        return pixels[..., min(band, pixels.shape[2] - 1)], self._colour.white
+        return _Plane(pixels[..., min(band, pixels.shape[2] - 1)], 0, self._colour.white)
 
     def shape(self, band: int) -> tuple[int, ...]:
-        return self._plane(band)[0].shape
+        return self._plane(band).pixels.shape
 
     def read(self, bands: Sequence[int], rows: slice = ALL, columns: slice = ALL) -> np.ndarray:
-        planes = map(self._plane, bands)
-        return np.stack([np.divide(p[rows, columns], white, dtype="f4") for p, white in planes])
+        return np.stack([self._plane(band).fractions(rows, columns) for band in bands])
 
     def display_range(self, bands: Sequence[int]) -> tuple[float, float]:
         return 0.0, 1.0
 
     def rgb(self) -> np.ndarray:
-        levels = _levels(self._colour.pixels[..., :3], self._colour.white)
+        levels = _Plane(self._colour.pixels[..., :3], 0, self._colour.white).levels()
         return levels if levels.shape[2] == 3 else np.repeat(levels, 3, axis=2)
 
     def levels(self, band: int) -> np.ndarray:
-        return _levels(*self._plane(band))
-
-
-def _levels(pixels: np.ndarray, white: float) -> np.ndarray:
-    if pixels.dtype == np.uint8 and white == 255:
-        return pixels.copy()  # callers may draw on it
-    return to_uint8(pixels, 0, white)
+        return self._plane(band).levels()
 
 
 class CubePlanes:
