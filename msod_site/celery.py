@@ -1,5 +1,6 @@
 """The Celery app. `python -m msod_site.celery QUEUE` consumes one queue."""
 
+import signal
 import sqlite3
 import sys
 import warnings
@@ -9,6 +10,8 @@ from celery import Celery
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from kombu.transport.sqlalchemy import Transport
+
+from msod_site.processes import end_with_parent
 
 RUN_JOB = "msod.run_job"
 SLOTS = {"short": 2, "long": 1}
@@ -44,6 +47,7 @@ def drop_delivered_messages() -> None:
 
 
 def consume(queue: str) -> None:
+    end_with_parent(signal.SIGTERM)
     # Containers run as root, and its advice names an option that `msod` does not have.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     options = f"--pool threads --concurrency {SLOTS[queue]} --queues {queue} --hostname {queue}@%h"

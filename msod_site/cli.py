@@ -22,7 +22,12 @@ COMMANDS = {
 }
 
 # These need no database, so they skip Django's start-up and leave MSOD_HOME alone.
-PLAIN_COMMAND_APPS = {"inspect": "datasets", "align": "datasets", "merge": "annotation", "score": "modeling"}
+PLAIN_COMMAND_APPS = {
+    "inspect": "datasets",
+    "align": "datasets",
+    "merge": "annotation",
+    "score": "modeling",
+}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Keeping the site's and the worker's processes running, and stopping them together."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -18,6 +19,16 @@ STOP_SECONDS = 15
 def python_module(name: str, *args: object) -> list[str]:
     # -P: a lab's working folder often has its own `datasets`, which must not shadow ours.
     return [sys.executable, "-P", "-m", name, *map(str, args)]
+
+
+def end_with_parent(how: signal.Signals) -> None:
+    """Signal this process when its parent ends, however it does: the parent holds our stdin."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), how)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def supervise(commands: dict[str, list[str]], tick: Callable[[], None]) -> None:
@@ -44,7 +55,7 @@ def supervise(commands: dict[str, list[str]], tick: Callable[[], None]) -> None:
 
 
 def _start(command: list[str]) -> tuple[subprocess.Popen[bytes], float]:
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL), time.monotonic()
+    return subprocess.Popen(command, stdin=subprocess.PIPE), time.monotonic()
 
 
 def _stop(processes: list[subprocess.Popen[bytes]]) -> None:

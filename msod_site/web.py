@@ -1,5 +1,6 @@
 """The web server: `python -m msod_site.web HOST PORT`."""
 
+import signal
 import sys
 
 from django.core.handlers.wsgi import WSGIHandler
@@ -9,6 +10,8 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from msod_site.processes import end_with_parent
+
 
 def load(target: str) -> WSGIHandler:
     application = get_wsgi_application()
@@ -17,6 +20,7 @@ def load(target: str) -> WSGIHandler:
 
 
 def main(host: str, port: int) -> None:
+    end_with_parent(signal.SIGTERM)
     server = Granian(
         "msod",
         address=host,

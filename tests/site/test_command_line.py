@@ -1,7 +1,6 @@
 """The `msod` command as a process, on a home of its own."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -79,14 +78,19 @@ def test_serve_is_safe_by_default_and_sigterm_stops_all_of_it(home):
         assert b"URLconf" not in missing.value.read()
         assert (home / "secret-key").stat().st_mode & 0o077 == 0
     assert site.process.returncode == 0
+    wait_for(lambda: not answers(site), 20)
 
-    def group_is_gone():
-        try:
-            os.killpg(site.process.pid, 0)
-        except ProcessLookupError:
-            return True
 
-    wait_for(group_is_gone, 10)
+def test_a_killed_serve_leaves_no_server_behind(home):
+    site = Site(home).start()
+    site.process.kill()
+    site.process.wait()
+    wait_for(lambda: not answers(site), 30)
+
+
+def answers(site):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(site.port))) == 0
 
 
 def test_a_port_in_use_is_named(home):
