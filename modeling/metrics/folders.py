@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from datasets.formats.decoding import naming
-from datasets.formats.images import IMAGE_SUFFIXES, read_image
+from datasets.formats.images import IMAGE_SUFFIXES, is_nearly_grey, read_image
 from datasets.formats.listing import is_litter
 from datasets.formats.masks import read_mask
 from datasets.formats.roles import Roles
@@ -21,7 +21,6 @@ from msod_site.parallel import in_threads
 
 _MAP_WORDS = ("sal", "saliency", "pred", "prediction", "map")
 _ROLES = Roles("", [], dict.fromkeys(_MAP_WORDS, "ignore"))
-_GREY_TOLERANCE = 12  # JPEG leaves a little colour in a grey image
 _NAMED = 5
 
 
@@ -54,7 +53,7 @@ def read_map(path: Path) -> np.ndarray:
         pixels = to_uint8(pixels, min(float(np.nanmin(pixels)), 0), picture.white)
     if pixels.shape[2] == 1:
         return pixels[..., 0]
-    if np.ptp(pixels, axis=2).max() > _GREY_TOLERANCE:
+    if not is_nearly_grey(pixels):
         raise UserError("It is in colour. A saliency map is grey, brighter where more salient.")
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
