@@ -19,7 +19,9 @@ UNREACHABLE = 255
 _BLOCK_VALUES = 2**20
 _FEWEST_FOR_ANGLES = 3
 _FARTHEST = 2**0.5
-"""Between spectra at right angles, and between black and white in both views of a pair."""
+"""Between spectra at right angles."""
+_PER_CONTRAST = 0.5
+"""Brightness varies more within an object than angle does, and one tolerance should suit both."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def space_of(scene: Scene) -> Space:
     for view in [bands[:3], bands[3:]] if scene.kind == "pair" else [bands]:
         signal = measure(scene.bands(view))
         contrast = (signal.high - signal.low) * max(signal.noisiness, 1) or 1
-        weights += [1 / (contrast * len(view) ** 0.5)] * len(view)
+        weights += [_PER_CONTRAST / (contrast * len(view) ** 0.5)] * len(view)
     return Space(scene, np.array(weights, np.float32))
 
 

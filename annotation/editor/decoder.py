@@ -124,9 +124,16 @@ def _serve(folder: str, private: str) -> None:
                 connection.send_bytes(json.dumps(answer).encode())
 
 
+def _crash(failure: threading.ExceptHookArgs) -> None:
+    """A process that can't answer must not keep the lock."""
+    threading.__excepthook__(failure)
+    os._exit(1)
+
+
 def main(folder: str) -> None:
     # Not under MSOD_HOME, since a socket's path is limited to about a hundred bytes.
     with suppress(Timeout), _lock().acquire(timeout=1), tempfile.TemporaryDirectory() as private:
+        threading.excepthook = _crash
         threading.Thread(target=_serve, args=(folder, private), daemon=True).start()
         os.read(sys.stdin.fileno(), 1)
         address_file().unlink(missing_ok=True)

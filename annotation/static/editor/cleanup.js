@@ -7,9 +7,9 @@ import { regions, spansWhere } from "./regions.js";
 /** @import { Span } from "./raster.js" */
 
 /** @type {(mask: Mask, label: number) => RowSpan[]} */
-const inside = (mask, label) => spansWhere(mask.labels, mask.width, (value) => value === label);
+const inside = (mask, label) => spansWhere(mask.runs, mask.width, (value) => value === label);
 /** @type {(mask: Mask, label: number) => RowSpan[]} */
-const outside = (mask, label) => spansWhere(mask.labels, mask.width, (value) => value !== label);
+const outside = (mask, label) => spansWhere(mask.runs, mask.width, (value) => value !== label);
 
 /**
  * Fill the background that the object encloses, and return how many pieces there were.

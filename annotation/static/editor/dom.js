@@ -14,11 +14,12 @@ export function make(tag, properties, ...children) {
   return element;
 }
 
-/** @type {(d: string, kind: string) => SVGPathElement} */
-export function path(d, kind) {
+/** @type {(d: string, kind: string, colour?: string) => SVGPathElement} */
+export function path(d, kind, colour = "") {
   const element = document.createElementNS("http://www.w3.org/2000/svg", "path");
   element.setAttribute("d", d);
   element.setAttribute("class", kind);
+  element.style.stroke = colour;
   return element;
 }
 

@@ -1,6 +1,6 @@
 /** The one byte array that every tool draws on, and its undo history. */
 
-import { eachRun, encode } from "./runs.js";
+import { eachRun, encode, wordsOf } from "./runs.js";
 
 /** @import { Runs } from "./runs.js" */
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
@@ -200,13 +200,17 @@ export class Mask extends EventTarget {
   #difference({ left, top, right, bottom }) {
     const { labels, width } = this;
     const committed = this.#committed;
+    const [now, before] = [wordsOf(labels), wordsOf(committed)];
     const edit = [];
     for (let y = top; y < bottom; y++) {
       const end = y * width + right;
       for (let at = y * width + left; at < end; ) {
-        const [start, xor] = [at, labels[at] ^ committed[at]];
+        if (!(at & 3)) while (at + 4 < end && now[at >> 2] === before[at >> 2]) at += 4;
+        const start = at;
+        const xor = labels[at] ^ committed[at++];
+        if (!xor) continue;
         while (at < end && (labels[at] ^ committed[at]) === xor) at++;
-        if (xor) edit.push(start, at, xor);
+        edit.push(start, at, xor);
       }
     }
     committed.set(labels.subarray(top * width, bottom * width), top * width);

@@ -5,7 +5,7 @@ import { make, path } from "./dom.js";
 
 /** @import { Task } from "./server.js" */
 /** @import { Viewport } from "./viewport.js" */
-/** @typedef {{d: string, kind: string}} Guide An SVG path in image coordinates, and its class. */
+/** @typedef {{d: string, kind: string, colour?: string}} Guide `d` is a path on the image. */
 
 const CRISP_FROM = 2;
 
@@ -141,7 +141,10 @@ export class Pane extends EventTarget {
   guide(guides) {
     // Each line has a dark one under it, so that it shows on any picture.
     const under = guides.map(({ d, kind }) => path(d, `${kind} under`));
-    this.guides.replaceChildren(...under, ...guides.map(({ d, kind }) => path(d, kind)));
+    this.guides.replaceChildren(
+      ...under,
+      ...guides.map(({ d, kind, colour }) => path(d, kind, colour)),
+    );
   }
 
   /**

@@ -24,21 +24,22 @@ export class Groups {
 }
 
 /**
- * The spans of the pixels whose value passes a test, row by row.
- * @param {Uint8Array} values
+ * The spans of the pixels whose label passes a test, row by row.
+ * @param {import("./runs.js").Runs} runs
  * @param {number} width
- * @param {(value: number) => boolean} test
+ * @param {(label: number) => boolean} test
  */
-export function spansWhere(values, width, test) {
-  const passes = Uint8Array.from({ length: 256 }, (_, value) => Number(test(value)));
+export function spansWhere(runs, width, test) {
   /** @type {RowSpan[]} */
   const spans = [];
-  for (let y = 0, row = 0; row < values.length; y++, row += width) {
-    for (let x = 0; x < width; x++) {
-      if (!passes[values[row + x]]) continue;
-      const left = x;
-      while (x < width && passes[values[row + x]]) x++;
-      spans.push([y, left, x]);
+  for (let i = 0, start = 0; i < runs.length; start += runs[i + 1], i += 2) {
+    if (!test(runs[i])) continue;
+    const end = start + runs[i + 1];
+    for (let y = Math.floor(start / width); y * width < end; y++) {
+      const [left, right] = [Math.max(start - y * width, 0), Math.min(end - y * width, width)];
+      const last = spans.at(-1);
+      if (last?.[0] === y && last[2] === left) last[2] = right;
+      else spans.push([y, left, right]);
     }
   }
   return spans;

@@ -4,14 +4,26 @@
  */
 
 /**
+ * The same bytes four at a time, to hurry through stretches in which nothing changes.
+ * @param {Uint8Array} bytes
+ */
+export function wordsOf(bytes) {
+  return new Int32Array(bytes.buffer, 0, bytes.length >> 2);
+}
+
+/**
  * @param {Uint8Array} labels
  * @returns {Runs}
  */
 export function encode(labels) {
+  const words = wordsOf(labels);
   const runs = [];
   for (let start = 0; start < labels.length; ) {
     const label = labels[start];
     let end = start + 1;
+    while (end & 3 && labels[end] === label) end++;
+    const word = Math.imul(label, 0x01010101);
+    if (!(end & 3)) while (end >> 2 < words.length && words[end >> 2] === word) end += 4;
     while (end < labels.length && labels[end] === label) end++;
     runs.push(label, end - start);
     start = end;

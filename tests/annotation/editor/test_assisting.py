@@ -31,7 +31,7 @@ def test_the_wand_takes_what_only_nir_shows_and_its_tolerance_is_live(dataset, s
     rgb, nir = camouflaged()
     ledge, island = np.zeros((2, *OBJECT.shape), bool)
     ledge[38:44, 30:60], island[80:90, 100:120] = True, True
-    nir[ledge & ~OBJECT], nir[island] = 160, 190
+    nir[ledge & ~OBJECT], nir[island] = 140, 190
     add_sample(dataset, "camouflaged", rgb=rgb, nir=nir)
     desk = sit_down(device_scale_factor=2)
 

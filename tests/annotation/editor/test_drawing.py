@@ -21,7 +21,7 @@ from tests.annotation.editor.driving import (
 )
 from tests.factories import add_sample, texture
 
-HEIGHT, WIDTH = 180, 240
+HEIGHT, WIDTH = 181, 239
 CENTRES = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))) + 0.5
 
 

@@ -117,6 +117,10 @@ def test_a_stale_tab_is_refused_and_the_person_chooses_what_to_keep(sit_down):
     assert not Submission.objects.exists()
     second.page.get_by_role("button", name="Keep this tab's").click()
     assert_array_equal(second.stored(), boxes(12))
+    second.press("Control+z")
+    assert_array_equal(second.stored(), boxes(2))
+    second.press("Control+Shift+z")
+    driving.wait_until_saved(second.page)
 
     draw_box(first, 22)
     first.page.get_by_role("button", name="Take the other tab's").click()

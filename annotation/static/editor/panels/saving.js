@@ -2,7 +2,7 @@
 
 import { find } from "../../msod/page.js";
 import { ask, byId } from "../dom.js";
-import { eachRun } from "../runs.js";
+import { spansWhere } from "../regions.js";
 import { unsaved } from "../saver.js";
 
 /** @import { Editor } from "../editor.js" */
@@ -36,10 +36,8 @@ function thumbnail(id, runs, { mask, stage }) {
   context.scale(scale, scale);
   const [picture] = stage.panes[0].layers;
   if (picture) context.drawImage(picture, 0, 0);
-  eachRun(runs, (_, start, end) => {
-    for (let y = Math.floor(start / mask.width); y * mask.width < end; y++)
-      context.rect(start - y * mask.width, y, end - start, 1);
-  });
+  for (const [y, left, right] of spansWhere(runs, mask.width, Boolean))
+    context.rect(left, y, right - left, 1);
   context.fillStyle = "#e69f00b0";
   context.fill();
 }
@@ -54,8 +52,11 @@ async function settleConflict(editor) {
   thumbnail("theirs", theirs.runs, editor);
   let choice = "";
   while (!choice) choice = await ask("conflict-dialog");
+  const mine = { runs: work.mask.runs, note: work.note, aids: [] };
   work.saver.resolve();
-  if (choice === "theirs") work.adopt(theirs);
+  // Either way the other mask is one Undo away, since this question can interrupt a click.
+  work.adopt(theirs);
+  if (choice === "mine") work.adopt(mine);
   editor.dispatchEvent(new Event("open"));
 }
 

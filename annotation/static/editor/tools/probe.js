@@ -10,6 +10,7 @@ import { dots, line } from "./shapes.js";
 /** @typedef {{at: Point, values: (number | null)[], wavelengths: number[] | null}} Spectrum */
 
 const MOST_KEPT = 4;
+const keptColour = (/** @type {number} */ index) => colourOf(index + 2);
 
 /** @type {(kept: Spectrum[], live: Spectrum | null, bands: string[]) => void} */
 function plot(kept, live, bands) {
@@ -19,7 +20,7 @@ function plot(kept, live, bands) {
   const places = spectra[0]?.wavelengths ?? bands.map((_, band) => band);
   const order = [...places.keys()].sort((a, b) => places[a] - places[b]);
   const [first, last] = [order[0], order[order.length - 1]];
-  const colour = (/** @type {number} */ index) => (kept[index] ? colourOf(index + 2) : "#fff");
+  const colour = (/** @type {number} */ index) => (kept[index] ? keptColour(index) : "#fff");
 
   const curves = spectra.map(({ values }, index) => {
     // A band without data breaks the curve.
@@ -31,9 +32,8 @@ function plot(kept, live, bands) {
       if (value === null) pieces.push([]);
       else pieces.at(-1)?.push({ x, y: 1 - (value - low) / (high - low || 1) });
     }
-    const curve = path(pieces.map((piece) => line(piece) + dots(piece)).join(""), "curve");
-    curve.style.stroke = colour(index);
-    return curve;
+    const d = pieces.map((piece) => line(piece) + dots(piece)).join("");
+    return path(d, "curve", colour(index));
   });
   find("#spectrum svg", SVGElement).replaceChildren(...curves);
   const figure = (/** @type {number} */ value) => String(Number(value.toPrecision(4)));
@@ -95,9 +95,11 @@ export function probe(editor) {
       kept = [];
       plot(kept, live, task.bands);
     },
-    guides: () => [
-      { d: dots(kept.map(({ at }) => ({ x: at.x + 0.5, y: at.y + 0.5 }))), kind: "corner" },
-    ],
+    guides: () =>
+      kept.map(({ at }, index) => {
+        const d = dots([{ x: at.x + 0.5, y: at.y + 0.5 }]);
+        return { d, kind: "mark", colour: keptColour(index) };
+      }),
     close: () => (open = false),
   };
   plot(kept, live, task.bands);

@@ -2,6 +2,7 @@
 
 import { say } from "../dom.js";
 import { regions, spansWhere } from "../regions.js";
+import { encode } from "../runs.js";
 import { download, explain } from "../server.js";
 import { dots } from "./shapes.js";
 
@@ -36,7 +37,9 @@ export function wand(editor) {
   function apply(chosen) {
     const { seed, distances } = chosen;
     const tolerance = options.get("tolerance");
-    const spans = spansWhere(distances, mask.width, (distance) => distance <= tolerance);
+    const alike = new Uint8Array(distances.length);
+    for (let i = 0; i < alike.length; i++) alike[i] = distances[i] <= tolerance ? 1 : 0;
+    const spans = spansWhere(encode(alike), mask.width, Boolean);
     const taken = chosen.everywhere
       ? spans
       : regions(spans, false).find((region) =>
