@@ -1,3 +1,4 @@
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from annotation.consensus.methods import METHODS, merge
 from annotation.consensus.staple import staple
 from annotation.consensus.votes import Votes, count_votes
 from datasets.formats.images import encode_png
-from datasets.formats.masks import read_mask
+from datasets.formats.masks import looks_inverted, read_mask
 from msod_site.commands import PlainCommand
 from msod_site.errors import UserError
 from msod_site.parallel import in_threads
@@ -35,7 +36,10 @@ class Command(PlainCommand):
         if (options["k"] is None) == (options["method"] == "at-least"):
             raise UserError("Give -k with --method at-least, and only then.")
         _check_outputs([out, soft] if soft else [out], paths)
-        votes = count_votes(_read_all(paths))
+        masks = _read_all(paths)
+        votes = count_votes(masks)
+        if agreement.pairwise_iou(votes).min() < 0.5:  # Otherwise none is another's negative.
+            _check_polarity(paths, masks)
         merged = merge(votes, options["method"], k=options["k"])
         _write(out, votes.paint(merged.chosen * np.uint8(255)))
         if soft:
@@ -79,6 +83,18 @@ def _read_all(paths: list[Path]) -> list[np.ndarray]:
         if size != sizes[0]:
             raise UserError(f"{path}: its size is {size}, but {paths[0]} is {sizes[0]}.")
     return masks
+
+
+def _check_polarity(paths: list[Path], masks: list[np.ndarray]) -> None:
+    """A mask saved black on white would vote against the very object that it shows."""
+    inverted = [looks_inverted(mask) for mask in masks]
+    plain = [mask for mask, suspect in zip(masks, inverted, strict=True) if not suspect]
+    for path, mask in compress(zip(paths, masks, strict=True), inverted):
+        if (agreement.pairwise_iou(count_votes([mask == 0, *plain]))[0, 1:] > 0.5).any():
+            raise UserError(
+                f"{path}: it looks inverted: it is black where another mask is white. "
+                "Save it with the object in white."
+            )
 
 
 def _write(path: Path, pixels: np.ndarray) -> None:

@@ -36,6 +36,7 @@ def test_majority_is_the_default(tmp_path):
     ("arguments", "cause"),
     [
         ("a.png small.png --out o.png", "small.png: its size is 30×30, but a.png is 64×48"),
+        ("a.png a.png negative.png --out o.png", "negative.png: it looks inverted"),
         ("a.png text.png --out o.png", "text.png: "),
         ("a.png missing.png --out o.png", "missing.png"),
         ("a.png --out a.png", "would replace a mask"),
@@ -47,6 +48,7 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, monkeypatch, arguments, c
     monkeypatch.chdir(tmp_path)
     save(tmp_path / "a.png", box() * 255)
     save(tmp_path / "small.png", box(30, 30) * 255)
+    save(tmp_path / "negative.png", 255 - box(size=22) * 255)
     (tmp_path / "text.png").write_text("not a picture")
     with pytest.raises(CommandError, match=cause):
         call_command("merge", *arguments.split())
