@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Prefetch, QuerySet
+from django.db.models import Exists, F, OuterRef, Prefetch, QuerySet
 
 from annotation import assessment, bulk, people
 from annotation.consensus import agreement
@@ -22,6 +22,7 @@ State = Item.State
 CHUNK = 24
 """Samples to a transaction: few enough that people saving masks hardly wait."""
 STALE = "A mask was submitted after the ground truth was made."
+WITHDRAWN = "Its ground truth was withdrawn."
 
 
 def votes_changed(campaign: Campaign, item_id: int, *, submitted: bool = False) -> None:
@@ -60,6 +61,7 @@ def request_merge(campaign: Campaign) -> None:
 class _Outcome:
     item: Item
     raters: list[Assignment]
+    once_withdrawn: bool
     mostly_agree: bool = True
     merged: assessment.Merged | None = None
     problem: str = ""
@@ -92,8 +94,9 @@ def _due(campaign: Campaign) -> list[_Outcome]:
     submitted = Assignment.objects.filter(status=Assignment.Status.SUBMITTED)
     raters = Prefetch("assignments", submitted.select_related("latest__mask").order_by("pk"))
     items = campaign.items.filter(due=True).select_related("sample__ground_truth__mask")
-    chunk = items.prefetch_related(raters)[:CHUNK]
-    return [_Outcome(item, list(item.assignments.all())) for item in chunk]
+    withdrawals = GroundTruth.objects.filter(sample=OuterRef("sample"), method=truth.WITHDRAWN)
+    chunk = items.annotate(withdrawn=Exists(withdrawals)).prefetch_related(raters)[:CHUNK]
+    return [_Outcome(item, list(item.assignments.all()), item.withdrawn) for item in chunk]
 
 
 def _assess(outcome: _Outcome) -> _Outcome:
@@ -179,6 +182,8 @@ def _why_review(campaign: Campaign, outcome: _Outcome) -> str:
     item, current = outcome.item, outcome.item.sample.ground_truth
     if outcome.problem:
         return outcome.problem
+    if current is None and outcome.once_withdrawn:
+        return WITHDRAWN
     if current and (item.reviewed or current.pk != item.truth_id):
         return STALE if current.stale else f"It has ground truth already ({current.method})."
     if item.reviewed:

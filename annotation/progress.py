@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import CharField, Count, F, Q, QuerySet, Sum
+from django.db.models import CharField, Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
+from annotation import people
 from annotation.models import Assignment, Campaign, Item, Submission
 from annotation.queue import UNFINISHED
-from datasets.models import Dataset
+from datasets.models import Dataset, Role
+from msod_site.accounts.models import User
 
 RECENT = 200
 """The pace is taken from this many of the latest masks."""
@@ -25,6 +27,8 @@ class Progress:
     review: int = 0
     done: int = 0
     masks_left: int = 0
+    short: int = 0
+    """Of those being labelled, how many are short of raters."""
 
     @property
     def total(self) -> int:
@@ -55,7 +59,36 @@ def of_campaigns(dataset: Dataset, campaigns: list[Campaign]) -> dict[int, Progr
     )
     for pk, count in held.values_list("campaign").annotate(Count("pk")):
         progress[pk].masks_left += count
+    short = short_of_raters(dataset, [one for one in campaigns if progress[one.pk].labelling])
+    for pk, count in short.values_list("campaign").annotate(Count("pk")):
+        progress[pk].short = count
     return progress
+
+
+def short_of_raters(dataset: Dataset, campaigns: list[Campaign]) -> QuerySet[Item]:
+    """Samples that lack masks when everyone has had their turn, as after a skip in a small team.
+
+    They stay in the queue, since someone may yet join.
+    """
+    turns = Assignment.objects.filter(campaign__in=campaigns, item__isnull=False)
+    had = turns.exclude(status=Assignment.Status.RELEASED).filter(
+        item=OuterRef(OuterRef("pk")), user=OuterRef("pk")
+    )
+    annotators = dataset.memberships.filter(role=Role.ANNOTATOR).values("user")
+    nobody_left = Q(pk__in=[])
+    for pk, team in people.teams(dataset, campaigns).items():
+        free = User.objects.filter(~Exists(had), pk__in=team)
+        only_reviewers = Q(reopened=True) & ~Exists(free.filter(pk__in=annotators))
+        nobody_left |= Q(campaign=pk) & (only_reviewers | ~Exists(free))
+    skipped = turns.filter(status=Assignment.Status.SKIPPED).values("item")
+    waiting = counted_items(dataset).filter(
+        Q(taken__gt=0) | Q(pk__in=skipped),
+        campaign__in=campaigns,
+        state=Item.State.LABELLING,
+        taken__lt=F("wanted"),
+    )
+    in_hand = turns.filter(status__in=UNFINISHED).values("item")
+    return waiting.exclude(pk__in=in_hand).filter(nobody_left)
 
 
 def time_left(campaign: Campaign, masks_left: int) -> TimeLeft | None:

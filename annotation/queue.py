@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotation import merging, people
 from annotation.models import Assignment, Campaign, Item
 from datasets.access import role_in
-from datasets.models import Blindfold, Role, Sample
+from datasets.models import Blindfold, Dataset, Role, Sample
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 
@@ -36,7 +36,7 @@ def upcoming(campaign: Campaign, user: User, count: int) -> list[Assignment]:
     pool = _pool(campaign, user)
     if pool is None:
         return []
-    _recover(campaign)
+    release(_lapsed(campaign.dataset).filter(campaign=campaign))
     mine = list(in_hand(user.pk).filter(campaign=campaign)[:count])
     while len(mine) < count and (batch := _next_batch(pool, user)):
         mine += [_reserve(item, user) for item in batch[: count - len(mine)]]
@@ -95,12 +95,12 @@ def left_for(user: User, role: Role, campaigns: list[Campaign]) -> Counter[int]:
     archived = Sample.objects.filter(
         dataset__in={c.dataset_id for c in campaigns}, archived__in=[True]
     )
-    vacant = (
-        _vacant(people.open_to(role)).filter(campaign__in=campaigns).exclude(sample__in=archived)
-    )
-    vacant = vacant.exclude(pk__in=people.turns_had(user.pk).values("item"))
+    pool = people.open_to(role).filter(campaign__in=campaigns).exclude(sample__in=archived)
+    pool = pool.exclude(pk__in=people.turns_had(user.pk).values("item"))
+    unused = _unused().filter(campaign__in=campaigns).values("item")
+    to_be_had = pool.filter(Q(taken__lt=F("wanted")) | Q(pk__in=unused))
     left: Counter[int] = Counter()
-    for rows in (vacant, in_hand(user.pk).filter(campaign__in=campaigns)):
+    for rows in (to_be_had, in_hand(user.pk).filter(campaign__in=campaigns)):
         left.update(dict(rows.order_by().values_list("campaign").annotate(Count("pk"))))
     return left
 
@@ -123,13 +123,24 @@ def retake(campaign: Campaign, assignment: Assignment) -> None:
         assignment.status = _reserve(item, assignment.user).status
 
 
+def recover(dataset: Dataset) -> None:
+    """Release lapsed work. Pages call this, since near the end nobody may ask the queue again."""
+    lapsed = _lapsed(dataset).filter(campaign__in=dataset.campaigns.filter(paused=False))
+    for campaign_id in set(lapsed.values_list("campaign", flat=True)):
+        with transaction.atomic():
+            release(lapsed.filter(campaign=Campaign.lock(campaign_id)))
+
+
 def release(assignments: QuerySet[Assignment]) -> None:
     """Open work returns to the pool. Returned work stands as it was, and goes back to review."""
     for assignment in list(assignments.filter(is_correction=False, status__in=UNFINISHED)):
         assert assignment.item_id is not None
         row = Assignment.objects.filter(pk=assignment.pk)
         if row.filter(status=Status.OPEN).update(status=Status.RELEASED, started_at=None):
-            Item.objects.filter(pk=assignment.item_id).update(taken=F("taken") - 1)
+            item = Item.objects.filter(pk=assignment.item_id)
+            item.update(taken=F("taken") - 1)
+            if item.exclude(state=Item.State.LABELLING).exists():
+                people.lift_all(assignment.campaign_id, [assignment.sample_id])
         elif row.filter(status=Status.RETURNED).update(status=Status.SUBMITTED):
             merging.votes_changed(assignment.campaign, assignment.item_id)
 
@@ -193,9 +204,7 @@ def _start(assignment: Assignment) -> None:
 
 def _take_over(campaign: Campaign, pool: QuerySet[Item]) -> Item | None:
     """Free a place that a colleague has not begun, or else has left idle."""
-    unused = Q(started_at=None) | Q(touched_at__lt=timezone.now() - IDLE)
-    in_pool = Exists(pool.filter(pk=OuterRef("item")))
-    held = campaign.assignments.filter(unused, in_pool, status=Status.OPEN)
+    held = _unused().filter(Exists(pool.filter(pk=OuterRef("item"))), campaign=campaign)
     found = held.order_by(F("started_at").asc(nulls_first=True), "-reserved_at").first()
     if found is None:
         return None
@@ -203,10 +212,15 @@ def _take_over(campaign: Campaign, pool: QuerySet[Item]) -> Item | None:
     return found.item
 
 
-def _recover(campaign: Campaign) -> None:
-    """Release what was abandoned, and what is held by people who have left the dataset."""
+def _unused() -> QuerySet[Assignment]:
+    unused = Q(started_at=None) | Q(touched_at__lt=timezone.now() - IDLE)
+    return Assignment.objects.filter(unused, status=Status.OPEN, is_correction=False)
+
+
+def _lapsed(dataset: Dataset) -> QuerySet[Assignment]:
+    """What was abandoned, and what is held by people who have left the dataset."""
     now = timezone.now()
-    gone = ~Q(user__in=campaign.dataset.memberships.values("user")) & Q(user__is_superuser=False)
+    gone = ~Q(user__in=dataset.memberships.values("user")) & Q(user__is_superuser=False)
     lapsed = Q(status=Status.OPEN, touched_at__lt=now - ABANDONED)
     lapsed |= Q(touched_at__lt=now - UNANSWERED) | gone
-    release(campaign.assignments.filter(lapsed))
+    return Assignment.objects.filter(lapsed, status__in=UNFINISHED, is_correction=False)

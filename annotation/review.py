@@ -15,6 +15,7 @@ from datasets import truth
 from datasets.models import GroundTruth, Mask, Sample
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
+from msod_site.storage import blobs
 
 State, Status = Item.State, Assignment.Status
 LONGEST_COMMENT = 2000
@@ -31,6 +32,15 @@ def current_item(sample: Sample) -> Item | None:
     items = sample.items.filter(gold=False).exclude(state=State.DROPPED)
     items = items.select_related("campaign").order_by("-pk")
     return min(items, key=lambda item: item.state == State.DONE, default=None)
+
+
+def readable(item: Item) -> list[Assignment]:
+    """The masks that are in, less any whose file is lost, so that the sample can be settled."""
+    return [rater for rater in item.handed_in() if blobs.local_path(rater.mask.sha256).exists()]
+
+
+def masks_to_merge(item: Item) -> list[Mask]:
+    return [rater.mask for rater in readable(item) if not rater.left_out]
 
 
 def accept(item: Item, user: User | None, method: str = "") -> GroundTruth:
@@ -52,8 +62,28 @@ def pick(rater: Assignment, user: User | None) -> GroundTruth:
 
 
 @transaction.atomic
-def restore(earlier: GroundTruth, user: User | None) -> GroundTruth:
-    """Go back to an earlier ground truth, or confirm the current one. Nothing is deleted."""
+def withdraw(sample: Sample, user: User | None) -> None:
+    """Leave the sample without ground truth. Its masks return to review, and it scores nobody."""
+    truth.withdraw(sample, user)
+    latest = current_item(sample)
+    for item in sample.items.all():
+        Campaign.lock(item.campaign_id)
+        changes: dict[str, object] = {"truth": None, "edition": F("edition") + 1}
+        if item.gold:
+            changes["state"] = State.DROPPED
+            item.assignments.update(gold_iou=None)
+            queue.release(item.assignments.filter(started_at=None))
+        elif item == latest and item.state != State.LABELLING:
+            changes |= {"state": State.REVIEW, "reason": merging.WITHDRAWN}
+        Item.objects.filter(pk=item.pk).update(**changes)
+
+
+@transaction.atomic
+def restore(earlier: GroundTruth, user: User | None) -> GroundTruth | None:
+    """Go back to an earlier entry in the history, or confirm the current one. None is deleted."""
+    if earlier.method == truth.WITHDRAWN:
+        withdraw(earlier.sample, user)
+        return None
     current = Sample.objects.filter(pk=earlier.sample_id, ground_truth=earlier).exists()
     verb = "Kept" if current else "Went back to"
     return _settle(
@@ -94,9 +124,12 @@ def send_back(rater: Assignment, user: User | None, pins: Sequence[Pin]) -> None
             started_at=None,
             touched_at=timezone.now(),
         )
+        reopening = item.state != State.LABELLING
         Item.objects.filter(pk=item.pk).update(
             state=State.LABELLING,
-            reopened=item.reopened or item.state != State.LABELLING,
+            # One that was closed early must not go back to waiting for the raters that it lacked.
+            wanted=F("taken" if reopening else "wanted"),
+            reopened=item.reopened or reopening,
             reviewed=True,
             reason="",
             edition=F("edition") + 1,
@@ -142,7 +175,7 @@ def _campaign_for(sample: Sample) -> Campaign:
 
 
 def _merge(item: Item, method: str) -> tuple[assessment.Merged, list[Mask]]:
-    kept = [rater.mask for rater in item.handed_in().filter(left_out=False)]
+    kept = masks_to_merge(item)
     masks = [mask.labels() for mask in kept]
     votes = count_votes(masks)
     return assessment.store_merge(item.campaign, item.sample, method, masks, votes), kept

@@ -12,6 +12,9 @@ from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.storage import blobs
 
+WITHDRAWN = "withdrawn"
+"""The `method` of an entry in the history after which the sample had no ground truth."""
+
 
 def store_mask(
     sample: Sample, labels: np.ndarray, origin: Mask.Origin, author: User | None = None
@@ -55,6 +58,18 @@ def set_ground_truth(
     truth.inputs.add(*inputs)
     Sample.objects.filter(pk=mask.sample_id).update(ground_truth=truth)
     return truth
+
+
+@transaction.atomic
+def withdraw(sample: Sample, user: User | None) -> None:
+    """Leave the sample without ground truth. The history gains an entry with the mask that went."""
+    row = Sample.objects.filter(pk=sample.pk)
+    current = GroundTruth.objects.filter(pk__in=row.values("ground_truth")).first()
+    if current is None:
+        raise UserError(f"{sample} has no ground truth to withdraw.")
+    note = "This mask was withdrawn, leaving no ground truth."
+    sample.truths.create(mask_id=current.mask_id, method=WITHDRAWN, note=note, created_by=user)
+    row.update(ground_truth=None)
 
 
 def history(sample: Sample) -> QuerySet[GroundTruth]:

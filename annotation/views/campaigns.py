@@ -83,7 +83,7 @@ def detail(request: MemberRequest, dataset: Dataset, campaign_id: int) -> HttpRe
         "team": team,
         "others": members_of(dataset, request.user).exclude(pk__in=[row["pk"] for row in team]),
         "gold": campaign.items.filter(gold=True).count(),
-        "fresh": campaigns.candidates(dataset, campaign.query, campaign).count(),
+        "fresh": _new_matches(campaign),
     }
     return render(request, "annotation/campaign.html", context)
 
@@ -118,6 +118,13 @@ def whole_number(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 19):
         raise UserError(f'"{text[:40]}" is not a whole number.')
     return int(text)
+
+
+def _new_matches(campaign: Campaign) -> int:
+    try:
+        return campaigns.candidates(campaign.dataset, campaign.query, campaign).count()
+    except UserError:  # Its filter names a tag that the dataset no longer has.
+        return 0
 
 
 def _team(campaign: Campaign) -> list[dict[str, Any]]:

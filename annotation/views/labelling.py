@@ -21,6 +21,7 @@ ROW = 7
 
 @dataset_view(Role.ANNOTATOR)
 def labelling(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    queue.recover(dataset)
     own = request.user.assignments.filter(campaign__dataset=dataset, is_correction=False)
     own = own.filter(sample__archived=False).select_related("latest").order_by("-touched_at")
     returned = list(own.filter(status=Status.RETURNED).prefetch_related("comments")[:50])

@@ -69,6 +69,9 @@ def decide(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
         rater = _rater(item, choice)
         review.leave_out(rater, not rater.left_out)
         return redirect(worklist.url(sample.pk) + "&merge")
+    if action == "withdraw":
+        review.withdraw(sample, request.user)
+        return redirect(worklist.url(sample.pk))
     if "restore" in posted:
         earlier = get_object_or_404(sample.truths, pk=whole_number(posted["restore"]))
         review.restore(earlier, request.user)
@@ -81,7 +84,7 @@ def decide(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
 def heat_map(request: MemberRequest, dataset: Dataset, item_id: int) -> HttpResponse:
     item = get_object_or_404(Item, pk=item_id, campaign__dataset=dataset)
     require_sight(request.user, [item.sample_id])
-    masks = [rater.mask for rater in item.handed_in().filter(left_out=False)]
+    masks = review.masks_to_merge(item)
     if not masks:
         raise Http404
     side = requested_side(request)
@@ -104,7 +107,7 @@ def _stamp(sample: Sample, item: Item | None) -> str:
 
 def _choices(request: MemberRequest, sample: Sample, item: Item | None) -> dict[str, Any]:
     drawn: dict[str, list[Any]] = {"raters": [], "merges": []}
-    if item and (raters := list(item.handed_in())):
+    if item and (raters := review.readable(item)):
         had = people.turns_had(request.user.pk).filter(item=item)
         if item.state == Item.State.LABELLING and not had.exists():
             queue.give_up(sample, request.user)  # In case they join the campaign later.
@@ -176,7 +179,7 @@ def _correct(request: MemberRequest, sample: Sample, item: Item | None, choice: 
 
 
 def _rater(item: Item | None, choice: str) -> Assignment:
-    for rater in item.handed_in() if item else ():
+    for rater in review.readable(item) if item else ():
         if choice == f"rater-{rater.pk}":
             return rater
     raise UserError("Choose a rater's mask first.")

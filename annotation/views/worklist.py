@@ -1,6 +1,6 @@
 """The lists of the Review page, and moving through them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
@@ -9,9 +9,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from annotation import campaigns
+from annotation import campaigns, queue
 from annotation.models import Assignment, Campaign, Item
-from annotation.progress import counted_items
+from annotation.progress import counted_items, short_of_raters
 from annotation.views.campaigns import find_campaign, whole_number
 from datasets.access import MemberRequest, dataset_view, withheld_among, withheld_from
 from datasets.models import Dataset, Role
@@ -21,7 +21,13 @@ from msod_site.errors import UserError
 from msod_site.jobs.models import Status as JobStatus
 
 State, Status = Item.State, Assignment.Status
-LISTS = {"review": "To review", "skipped": "Skipped", "begun": "In progress", "done": "Accepted"}
+LISTS = {
+    "review": "To review",
+    "short": "Short of raters",
+    "skipped": "Skipped",
+    "begun": "In progress",
+    "done": "Accepted",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,8 @@ class Worklist:
         items = counted_items(dataset).filter(campaign__in=scope)
         if self.show in ("review", "done"):
             items = items.filter(state=self.show)
+        elif self.show == "short":
+            items = short_of_raters(dataset, list(scope))
         else:
             turns = Assignment.objects.filter(campaign__in=scope)
             skipped = turns.filter(status=Status.SKIPPED).exclude(skip_reason=Assignment.LOOKED)
@@ -76,6 +84,7 @@ class Worklist:
 
 @dataset_view(Role.REVIEWER)
 def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    queue.recover(dataset)
     worklist = Worklist.of(request)
     page = Paginator(worklist.items(), PAGE_SIZE).get_page(request.GET.get("page"))
     listed = list(campaigns.listed(dataset).select_related("merge_job"))
@@ -85,6 +94,7 @@ def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         "lists": LISTS,
         "campaigns": listed,
         "page": page,
+        "short": worklist.show == "review" and replace(worklist, show="short").items().count(),
         "tiles": item_tiles(request, list(page), worklist.query),
         "merging": any(job.active for job in jobs),
         "stopped": [job for job in jobs if not job.active and job.status != JobStatus.DONE],

@@ -40,11 +40,13 @@ class FreezeForm(forms.Form):
 def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     if request.method == "POST" and not request.is_admin:
         raise PermissionDenied("Only an admin can freeze a version.")
-    totals = dataset.samples.filter(archived=False).aggregate(
+    samples = dataset.samples.filter(archived=False)
+    totals = samples.aggregate(
         labelled=Count("ground_truth"),
         unlabelled=Count("pk", filter=Q(ground_truth=None)),
         misaligned=Count("pk", filter=Q(alignment=Alignment.OFF)),
     )
+    totals["stale"] = samples.filter(ground_truth__stale=True).count()
     form = FreezeForm(request.POST or None, initial={"unlabelled": not totals["labelled"]})
     if form.is_valid():
         with refusals_on(form):
