@@ -4,8 +4,9 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
+from django.http import QueryDict
 
-from annotation.campaigns import MOST_RATERS
+from annotation.campaigns import MOST_RATERS, default_name, default_raters
 from annotation.models import Campaign
 from datasets.models import Dataset, Role
 from msod_site.accounts.models import User
@@ -60,8 +61,7 @@ class SettingsForm(forms.ModelForm):
 
 
 class NewCampaignForm(SettingsForm):
-    members: "forms.ModelMultipleChoiceField[User]" = forms.ModelMultipleChoiceField(
-        None,
+    members = forms.TypedMultipleChoiceField(
         label="Also these people",
         required=False,
         widget=forms.CheckboxSelectMultiple,
@@ -75,11 +75,14 @@ class NewCampaignForm(SettingsForm):
         help_text="Drawn from other samples with ground truth. Every annotator labels them.",
     )
 
-    def __init__(self, dataset: Dataset, admin: User, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, dataset: Dataset, admin: User, data: QueryDict | None) -> None:
+        defaults = Campaign(name=default_name(dataset), raters=default_raters(dataset))
+        super().__init__(data, instance=defaults)
         roles = dict(dataset.memberships.values_list("user", "role"))
         members: Any = self.fields["members"]
-        members.queryset = members_of(dataset, admin)
-        members.label_from_instance = lambda user: (
-            f"{user} ({Role(roles.get(user.pk, Role.ADMIN)).label.lower()})"
-        )
+        people = {str(user.pk): user for user in members_of(dataset, admin)}
+        members.coerce = people.get
+        members.choices = [
+            (pk, f"{user} ({Role(roles.get(user.pk, Role.ADMIN)).label.lower()})")
+            for pk, user in people.items()
+        ]

@@ -36,8 +36,7 @@ def start(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 def new(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     chosen = SampleFilter(dataset, request.POST.get("query", request.GET or campaigns.UNLABELLED))
     del chosen.fields["archived"]
-    initial = {"name": campaigns.default_name(dataset), "raters": campaigns.default_raters(dataset)}
-    form = NewCampaignForm(dataset, request.user, request.POST or None, initial=initial)
+    form = NewCampaignForm(dataset, request.user, request.POST or None)
     if form.is_valid():
         with refusals_on(form):
             campaign = campaigns.create_campaign(

@@ -150,3 +150,19 @@ def test_pages_make_no_more_queries_as_the_work_grows(dataset, start, team, admi
         return len(captured)
 
     assert queries(3, 2) >= queries(8, 4)
+
+
+def test_the_form_starts_a_campaign_as_it_comes(dataset, admin, page_of):
+    add_sample(dataset, "scene")
+    page = page_of(admin)
+    page.goto(url("new_campaign", dataset))
+    assert page.locator("#campaign :invalid").count() == 0
+    with page.expect_navigation():
+        page.get_by_role("button", name="Start the campaign").click()
+    campaign = dataset.campaigns.get()
+    assert (campaign.accept_from, campaign.adaptive_iou, campaign.raters) == (0.8, 0.85, 2)
+
+
+def test_the_form_refuses_an_unknown_person(dataset, admin, client_of):
+    page = client_of(admin).post(url("new_campaign", dataset), SETTINGS | {"members": "9" * 30})
+    assert list(page.context["form"].errors) == ["members"]
