@@ -42,6 +42,13 @@ def measure(
         rater.specificity = None if votes.patterns.all() else float(spared)
 
 
+def clear_figures(item: Item, raters: Sequence[Assignment]) -> None:
+    """Fewer than two masks have no agreement, whatever was measured while there were more."""
+    item.agreement = item.boundary_f = item.kappa = None
+    for rater in raters:
+        rater.agreement = rater.sensitivity = rater.specificity = None
+
+
 def merge_by(campaign: Campaign, method: str, votes: Votes) -> tuple[str, methods.Merge]:
     """The merge and its name. A k above the number of masks asks for them all."""
     k = min(campaign.min_votes, votes.raters)

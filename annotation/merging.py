@@ -120,6 +120,8 @@ def _score_gold(outcome: _Outcome) -> None:
 
 def _compare(outcome: _Outcome) -> None:
     item, campaign = outcome.item, outcome.item.campaign
+    if len(outcome.raters) < 2:
+        assessment.clear_figures(item, outcome.raters)
     if not outcome.raters:
         return
     masks = [rater.mask.labels() for rater in outcome.raters]

@@ -75,17 +75,16 @@ def short_of_raters(dataset: Dataset, campaigns: list[Campaign]) -> QuerySet[Ite
         item=OuterRef(OuterRef("pk")), user=OuterRef("pk")
     )
     annotators = dataset.memberships.filter(role=Role.ANNOTATOR).values("user")
+    skipped = turns.filter(status=Assignment.Status.SKIPPED).values("item")
     nobody_left = Q(pk__in=[])
     for pk, team in people.teams(dataset, campaigns).items():
         free = User.objects.filter(~Exists(had), pk__in=team)
         only_reviewers = Q(reopened=True) & ~Exists(free.filter(pk__in=annotators))
-        nobody_left |= Q(campaign=pk) & (only_reviewers | ~Exists(free))
-    skipped = turns.filter(status=Assignment.Status.SKIPPED).values("item")
+        # This rules most samples out before anyone's turns are looked up.
+        enough_turns = Q(taken__gte=max(len(team), 1)) | Q(pk__in=skipped)
+        nobody_left |= Q(campaign=pk) & (only_reviewers | enough_turns & ~Exists(free))
     waiting = counted_items(dataset).filter(
-        Q(taken__gt=0) | Q(pk__in=skipped),
-        campaign__in=campaigns,
-        state=Item.State.LABELLING,
-        taken__lt=F("wanted"),
+        campaign__in=campaigns, state=Item.State.LABELLING, taken__lt=F("wanted")
     )
     in_hand = turns.filter(status__in=UNFINISHED).values("item")
     return waiting.exclude(pk__in=in_hand).filter(nobody_left)

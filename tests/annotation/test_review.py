@@ -144,3 +144,15 @@ def test_accepting_early_stops_the_labelling_and_a_begun_mask_marks_it_stale(sta
     assert not queue.upcoming(campaign, team[3], 1)
     submit(begun, box())
     assert current(item).stale
+
+
+def test_a_mask_that_was_sent_back_and_given_up_leaves_no_figures(start, team, reviewer):
+    campaign = start(raters=2)
+    kept, dropped = (label_next(campaign, user, box()) for user in team[:2])
+    run_queued_jobs()
+    review.send_back(campaign.items.get().handed_in()[1], reviewer, [review.Pin(1, 1, "Again")])
+    queue.skip(dropped, "No idea")
+    review.accept(campaign.items.get(), reviewer)
+    run_queued_jobs()
+    kept.refresh_from_db()
+    assert (campaign.items.get().agreement, kept.agreement) == (None, None)

@@ -117,6 +117,7 @@ def test_the_queue_is_driven_from_the_keyboard(site, dataset, campaign, reviewer
     press("r")
     expect(page.locator("h1")).to_contain_text("scene-2")
     expect(page.locator(".outlines use")).to_have_count(3)
+    expect(page.locator("table.pairwise")).to_have_css("display", "table")
     press("n", "h", "3", "x")
     expect(page.locator(".choice.left-out")).to_contain_text("rater-3")
     expect(page.locator(".heat")).to_be_hidden()
