@@ -87,7 +87,7 @@ function commands(editor, flow) {
       ["actual", "Z", "Zoom to 100%", () => zoom(1 / stage.viewport.scale)],
       ["flip", "V", "Flip the view", () => stage.flip()],
       ["panes", "Q", "One, two or four panes", () => stage.arrange((stage.count * 2) % 7)],
-      ...[1, 2, 4].map((n) => /** @type {Command} */ ([`panes-${n}`, "", `${counted(n, "pane")} (Q)`, () => stage.arrange(n)])),
+      ...[1, 2, 4].map((n) => /** @type {Command} */ ([`panes-${n}`, "", `Panes: ${n} (Q)`, () => stage.arrange(n)])),
       ["band-down", ",", "Previous band", () => stage.aimedAt.stepBand(-1)],
       ["band-up", ".", "Next band", () => stage.aimedAt.stepBand(1)],
       ["contrast", "A", "Auto-contrast", () => stage.toggleAutomatic()],
