@@ -92,6 +92,7 @@ def _open(browser: Browser, site: Site, assignment: Assignment) -> Page:
     name, value = settings.SESSION_COOKIE_NAME, _session(assignment)
     page.context.add_cookies([{"name": name, "value": value, "url": site.url}])
     page.add_init_script(_RECORD)
+    page.wait_for_timeout(2000)  # A new window's own start-up is no part of loading the page.
     page.goto(site.url + _url(assignment))
     page.wait_for_function("editableAt.length")
     return page
