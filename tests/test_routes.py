@@ -104,7 +104,6 @@ ROUTES = {
     "annotation:editor_past": Rule(ANNOTATOR),
     "annotation:editor_proposal": Rule(ANNOTATOR),
     "annotation:editor_planes": Rule(ANNOTATOR),
-    "annotation:editor_spectrum": Rule(ANNOTATOR, query="x=1&y=1"),
     "annotation:editor_wand": Rule(ANNOTATOR, query="x=1&y=1"),
     "annotation:editor_superpixels": Rule(ANNOTATOR, query="count=50"),
     "annotation:editor_embed": Rule(post=ANNOTATOR),

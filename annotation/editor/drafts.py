@@ -35,6 +35,12 @@ class Write:
     version: Version
     base: Version
     """The draft that the tab last saw."""
+    recovered: list[Version]
+    """Earlier tabs' work that it took from the browser's storage, perhaps ahead of the server."""
+
+    def includes(self, draft: Draft) -> bool:
+        known = [self.base, *self.recovered]
+        return any(each.writer == draft.writer and each.count >= draft.count for each in known)
 
 
 class Stale(Exception):
@@ -48,6 +54,7 @@ def parse(sent: dict[str, Any], assignment: Assignment) -> Write:
     aids = inputs.of_type(sent.get("aids"), list, "The list of aids")
     if any(aid not in AIDS for aid in aids):
         raise UserError(f"An aid must be one of {', '.join(AIDS)}.")
+    recovered = inputs.of_type(sent.get("recovered", []), list, "The list of recovered versions")
     return Write(
         runs=runs.check(sent.get("runs"), assignment.sample.height, assignment.sample.width),
         note=inputs.text(sent.get("note"), "The note", LONGEST_NOTE),
@@ -55,6 +62,7 @@ def parse(sent: dict[str, Any], assignment: Assignment) -> Write:
         seconds=inputs.number(sent.get("seconds"), "The time spent", 0, _YEAR),
         version=_version(sent),
         base=_version(inputs.of_type(sent.get("base"), dict, "The base version")),
+        recovered=[_version(inputs.of_type(each, dict, "A version")) for each in recovered],
     )
 
 
@@ -115,7 +123,7 @@ def _store(assignment: Assignment, write: Write) -> Draft:
         # Its base may be old if an answer was lost, but a tab can't be in conflict with itself.
         if write.version.count <= draft.count:
             return draft
-    elif write.base != Version(draft.writer, draft.count) and not unchanged:
+    elif not write.includes(draft) and not unchanged:
         raise Stale(draft)
     draft.runs, draft.note, draft.saved_at = write.runs, write.note, timezone.now()
     draft.writer, draft.count = write.version.writer, write.version.count

@@ -7,9 +7,9 @@ from django.utils.crypto import salted_hmac
 
 from annotation.editor import drafts
 from annotation.models import Assignment, Draft
-from datasets.imaging.scene import Scene
 from datasets.imaging.views import views_of
 from datasets.models import Mask
+from datasets.views.spectra import band_labels
 
 
 def describe(assignment: Assignment) -> dict[str, Any]:
@@ -24,12 +24,14 @@ def describe(assignment: Assignment) -> dict[str, Any]:
         "key": key,
         "url": reverse("annotation:edit", args=[sample.dataset_id, assignment.pk]),
         "pictures": picture.removesuffix("rgb"),
+        "spectrum": reverse("datasets:spectrum", args=[sample.dataset_id, sample.current_id]),
         "name": sample.name,
         "kind": sample.kind,
         "width": sample.width,
         "height": sample.height,
         "views": views_of(scene),
-        "bands": _band_names(scene),
+        "bands": band_labels(scene),
+        "wavelengths": scene.wavelengths_nm if all(scene.wavelengths_nm) else None,
         "colourBands": scene.rgb_bands,
         "status": assignment.status,
         "correction": assignment.is_correction,
@@ -56,10 +58,3 @@ def proposal_for(assignment: Assignment) -> Mask | None:
     if not assignment.campaign.allow_proposals:
         return None
     return assignment.sample.masks.filter(origin=Mask.Origin.PROPOSED).order_by("pk").last()
-
-
-def _band_names(scene: Scene) -> list[str]:
-    if scene.kind != "cube":
-        return ["Red", "Green", "Blue", "NIR"][: scene.band_count]
-    named = enumerate(scene.wavelengths_nm)
-    return [f"{nm:.0f} nm" if nm else f"Band {band}" for band, nm in named]

@@ -12,7 +12,6 @@ of_assignment = [
     path("submissions/<int:submission_id>", views.past, name="editor_past"),
     path("proposal", views.proposal, name="editor_proposal"),
     path("planes/<slug:view>", pixels.planes, name="editor_planes"),
-    path("spectrum", pixels.spectrum, name="editor_spectrum"),
     path("wand", pixels.wand, name="editor_wand"),
     path("superpixels", pixels.superpixels, name="editor_superpixels"),
     path("embed", segmenting.embed, name="editor_embed"),

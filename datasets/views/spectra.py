@@ -1,6 +1,8 @@
-"""What the sample page's viewer needs: the views on offer, and the spectrum at a pixel."""
+"""What the sample page and the editor show of bands: their names, and the spectrum at a pixel."""
 
+import json
 import math
+from functools import lru_cache
 from typing import Any
 
 from django.http import HttpResponse, JsonResponse
@@ -10,6 +12,17 @@ from datasets.access import MemberRequest, dataset_view
 from datasets.imaging.scene import Scene
 from datasets.models import Dataset, Revision, Role
 from msod_site.errors import UserError
+from msod_site.storage import blobs
+
+
+@lru_cache(maxsize=4)
+def _opened(spec: str) -> Scene:
+    return Scene(json.loads(spec), blobs.local_path)
+
+
+def recent_scene(revision: Revision) -> Scene:
+    """Clicks come in bursts on one image, which is then decoded only once."""
+    return _opened(json.dumps(revision.spec))
 
 
 def band_labels(scene: Scene) -> list[str]:
@@ -29,5 +42,5 @@ def spectrum(request: MemberRequest, dataset: Dataset, revision_id: int) -> Http
         row, column = int(request.GET["row"]), int(request.GET["column"])
     except (KeyError, ValueError):
         raise UserError("Give a row and a column, as whole numbers.") from None
-    values: list[Any] = revision.scene().spectrum(row, column).tolist()
+    values: list[Any] = recent_scene(revision).spectrum(row, column).tolist()
     return JsonResponse({"values": [value if math.isfinite(value) else None for value in values]})

@@ -166,6 +166,8 @@ export function bindCommands(editor, flow) {
     const control = target instanceof Element && target.closest("button, summary, [type=range]");
     if (detail && control && !document.querySelector("dialog[open]")) focusImage();
   });
+  for (const dialog of document.querySelectorAll("dialog"))
+    dialog.addEventListener("close", focusImage);
   let picking = false;
   document.addEventListener("pointerdown", ({ target }) => {
     picking = target instanceof HTMLSelectElement;

@@ -6,7 +6,11 @@ import { explain } from "./server.js";
 import { recall } from "./settings.js";
 import { embed } from "./tools/segment.js";
 
+const DOUBLE_PRESS_MS = 700;
+
 export class Flow {
+  #handedInAt = -Infinity;
+
   /**
    * @param {import("./queue.js").Queue} queue
    * @param {string} exit Where to go when nothing is left.
@@ -24,6 +28,10 @@ export class Flow {
   async submit() {
     const { editor } = this;
     if (editor.past) return say("Restore this submission, or close it, before you submit.");
+    // The second press of two would hand in the next image unseen.
+    if (performance.now() - this.#handedInAt < DOUBLE_PRESS_MS && !editor.mask.lastEdit) return;
+    if (editor.tool.unanswered?.size)
+      return say("Wait for the answer to your last click, or press Escape to drop it.");
     editor.tool.finish?.();
     if (editor.mask.areas().size) return this.#handIn();
     return this.nothingSalient();
@@ -33,6 +41,7 @@ export class Flow {
     if ((await ask("empty-dialog")) !== "submit") return;
     this.editor.lookAt(null);
     this.editor.apply((mask) => mask.clear());
+    this.editor.tool.cancel?.();
     await this.#handIn();
   }
 
@@ -68,6 +77,7 @@ export class Flow {
       const { history } = await saver.submit();
       Object.assign(task, { history, status: "submitted" });
       await this.#moveOn(true);
+      this.#handedInAt = performance.now();
     });
   }
 
@@ -86,6 +96,7 @@ export class Flow {
     const { dataset } = document.body;
     if (dataset.state === "busy") return;
     dataset.state = "busy";
+    this.#handedInAt = -Infinity;
     try {
       await action();
     } catch (error) {

@@ -84,8 +84,10 @@ export class Pane extends EventTarget {
     this.menu.replaceChildren(...views.map(([key, label]) => new Option(label, key)));
     this.band.max = String(task.bands.length - 1);
     this.band.valueAsNumber = task.colourBands[0];
+    // Three menus side by side have room only for a label's last part, the wavelength.
+    const short = task.bands.map((label) => label.split(", ").at(-1));
     this.triple.forEach((select, channel) => {
-      select.replaceChildren(...task.bands.map((label, band) => new Option(label, String(band))));
+      select.replaceChildren(...short.map((label, band) => new Option(label, String(band))));
       select.selectedIndex = task.colourBands[channel];
     });
   }

@@ -81,12 +81,28 @@ export class Queue extends EventTarget {
     for (const [id, { work }] of this.#slots)
       if (!wanted.includes(id) && (work?.saver.state ?? "saved") === "saved")
         this.#slots.delete(id);
-    for (const task of tasks) if (!this.#slots.get(task.id)?.work) this.#hold(task);
+    for (const task of tasks) {
+      const work = this.#slots.get(task.id)?.work;
+      if (work) this.#catchUp(work, task);
+      else this.#hold(task);
+    }
     this.dispatchEvent(new Event("update"));
     for (const id of this.ahead) {
       const slot = this.#slots.get(id);
       if (slot) await this.editor.stage.prepare(slot.pictures);
     }
+  }
+
+  /**
+   * A reviewer may have sent the work back since it was opened.
+   * @type {(work: Work, task: Task) => void}
+   */
+  #catchUp(work, { status, comments }) {
+    if (status === work.task.status) return;
+    Object.assign(work.task, { status, comments });
+    if (work !== this.editor.work) return;
+    this.editor.dispatchEvent(new Event("open"));
+    this.editor.stage.redraw();
   }
 
   /** @param {Task} task */

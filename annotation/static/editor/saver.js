@@ -6,10 +6,11 @@
  */
 
 import { Refusal, request } from "../msod/page.js";
+import * as storage from "./storage.js";
 
 /** @import { Draft, Task } from "./server.js" */
 /** @typedef {Pick<Draft, "writer" | "count">} Version */
-/** @typedef {Draft & {base: Version}} Write */
+/** @typedef {Draft & {base: Version, recovered: Version[]}} Write */
 /** @typedef {"saved" | "saving" | "offline" | "signed-out" | "refused" | "conflict"} State */
 
 const DELAY_MS = 600;
@@ -29,7 +30,7 @@ export class Saver extends EventTarget {
   state = "saved";
   /** Why the server said no. */
   reason = "";
-  /** False when the browser's storage is full. */
+  /** False when the browser's storage is full or switched off. */
   keptLocally = true;
   /**
    * The other tab's version, during a conflict.
@@ -41,9 +42,13 @@ export class Saver extends EventTarget {
   #timer = 0;
   /** @type {Promise<unknown>} */
   #sending = Promise.resolve();
-  #task;
   #content;
   #base;
+  /**
+   * Earlier tabs' work that this one took from the storage. It may yet reach the server.
+   * @type {Version[]}
+   */
+  #recovered = [];
 
   /**
    * @param {Task} task
@@ -51,27 +56,26 @@ export class Saver extends EventTarget {
    */
   constructor(task, content) {
     super();
-    this.#task = task;
+    this.task = task;
     this.#content = content;
     this.#base = versionOf(task.draft);
     this.submitted = task.submitted;
   }
 
   get #slot() {
-    return `${PREFIX}${this.#task.key}:${this.#writer}`;
+    return `${PREFIX}${this.task.key}:${this.#writer}`;
   }
 
   /** The draft to start from: one that never reached the server, or else the server's. */
   recover() {
-    const { key, draft } = this.#task;
-    for (const slot of Object.keys(localStorage).filter((name) => name.startsWith(PREFIX + key))) {
-      const text = localStorage.getItem(slot) ?? "";
-      /** @type {Write} */
-      const kept = JSON.parse(text);
-      const sameWriter = kept.writer === draft.writer;
-      localStorage.removeItem(slot);
-      if (sameWriter && kept.count <= draft.count) continue;
-      this.#base = sameWriter ? this.#base : kept.base;
+    const { key, draft } = this.task;
+    for (const slot of storage.names(PREFIX + key)) {
+      /** @type {Write | undefined} */
+      const kept = storage.read(slot);
+      storage.remove(slot);
+      if (!kept || (kept.writer === draft.writer && kept.count <= draft.count)) continue;
+      this.#base = kept.base;
+      this.#recovered = [...kept.recovered, versionOf(kept)];
       this.#keep(kept);
       return kept;
     }
@@ -85,7 +89,7 @@ export class Saver extends EventTarget {
   /** Send what is waiting now, in a request that can outlive the page. */
   flush() {
     if (this.state !== "saving") return;
-    request(`${this.#task.url}draft`, this.#write(), { keepalive: true }).catch(() => {
+    request(`${this.task.url}draft`, this.#write(), { keepalive: true }).catch(() => {
       // Too large for such a request. The usual save, or the copy in this browser, takes over.
     });
   }
@@ -112,18 +116,14 @@ export class Saver extends EventTarget {
   #keep(content) {
     this.#count++;
     this.submitted = false;
-    try {
-      localStorage.setItem(this.#slot, JSON.stringify(this.#write(content)));
-      this.keptLocally = true;
-    } catch {
-      this.keptLocally = false;
-    }
+    this.keptLocally = storage.write(this.#slot, this.#write(content));
     this.#enter(this.state === "saved" ? "saving" : this.state, DELAY_MS);
   }
 
   /** @returns {Write} */
   #write(content = this.#content()) {
-    return { ...content, writer: this.#writer, count: this.#count, base: this.#base };
+    const version = { writer: this.#writer, count: this.#count };
+    return { ...content, ...version, base: this.#base, recovered: this.#recovered };
   }
 
   /** @type {(state: State, delay: number) => void} */
@@ -131,7 +131,7 @@ export class Saver extends EventTarget {
     this.state = state;
     if (state === "saved") {
       unsaved.delete(this);
-      localStorage.removeItem(this.#slot);
+      storage.remove(this.#slot);
     } else {
       unsaved.add(this);
       // Not put off by later changes, so that steady drawing is saved too.
@@ -158,7 +158,7 @@ export class Saver extends EventTarget {
       const write = this.#write();
       try {
         const signal = AbortSignal.timeout(TIMEOUT_MS);
-        const answer = await request(this.#task.url + action, write, { signal });
+        const answer = await request(this.task.url + action, write, { signal });
         this.#base = answer.version;
         this.#enter(write.count === this.#count ? "saved" : "saving", DELAY_MS);
         return answer;
@@ -174,8 +174,8 @@ export class Saver extends EventTarget {
   /** @type {(error: unknown, action: string) => void} */
   #fail(error, action) {
     if (!(error instanceof Refusal) || error.status >= 500) return this.#enter("offline", RETRY_MS);
-    // A 403 here is a missing CSRF cookie, which signing in brings back.
-    if (error.status === 401 || error.status === 403) return this.#enter("signed-out", RETRY_MS);
+    // A 403 here is a missing CSRF cookie, and a 404 is someone else's login. Signing in mends both.
+    if ([401, 403, 404].includes(error.status)) return this.#enter("signed-out", RETRY_MS);
     if (error.status === 409) {
       this.theirs = /** @type {{draft: Draft}} */ (error.answer).draft;
       return this.#enter("conflict", RETRY_MS);

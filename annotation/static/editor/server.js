@@ -18,12 +18,14 @@ import { Refusal } from "../msod/page.js";
  * @property {string} key Names the draft in this browser.
  * @property {string} url The editor's page. The assignment's other addresses start with it.
  * @property {string} pictures A view's key completes this address.
+ * @property {string} spectrum
  * @property {string} name
  * @property {"rgb" | "pair" | "cube"} kind
  * @property {number} width
  * @property {number} height
  * @property {[key: string, label: string][]} views
  * @property {string[]} bands
+ * @property {number[] | null} wavelengths
  * @property {number[]} colourBands
  * @property {string} status
  * @property {boolean} correction
@@ -48,7 +50,8 @@ export async function download(url) {
 /** @param {unknown} error */
 export function explain(error) {
   if (error instanceof Refusal) return error.message;
-  if (error instanceof TypeError || error instanceof DOMException)
+  // A SyntaxError is a page in place of JSON, such as a guest network's sign-in.
+  if ([TypeError, DOMException, SyntaxError].some((type) => error instanceof type))
     return "The server can't be reached.";
   throw error;
 }

@@ -1,5 +1,7 @@
 /** The choices that this browser remembers: tool options and how the panes are laid out. */
 
+import * as storage from "./storage.js";
+
 const PREFIX = "msod-editor:";
 
 /**
@@ -9,16 +11,12 @@ const PREFIX = "msod-editor:";
  * @returns {T}
  */
 export function recall(name, usual) {
-  return JSON.parse(localStorage.getItem(PREFIX + name) ?? "null") ?? usual;
+  return storage.read(PREFIX + name) ?? usual;
 }
 
 /** @type {(name: string, value: unknown) => void} */
 export function keep(name, value) {
-  try {
-    localStorage.setItem(PREFIX + name, JSON.stringify(value));
-  } catch {
-    // Full storage costs only the preference.
-  }
+  storage.write(PREFIX + name, value);
 }
 
 /** The page's inputs marked `data-option`. Fires "change" when one does. */

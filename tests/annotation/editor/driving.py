@@ -86,3 +86,22 @@ def submit(page):
     assert answer.value.ok, answer.value.text()
     page.wait_for_selector("body:not([data-state=busy])", state="attached")
     return wait_until_editable(page) if page.locator("#stage").count() else None
+
+
+def hold_back(page, pattern):
+    """The requests that match, which wait until they are told to continue."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    return held
+
+
+def first_of(page, held):
+    while not held:
+        next_frame(page)
+    return held[0]
+
+
+def let_through(page, route):
+    with page.expect_event("requestfinished", lambda request: request == route.request):
+        route.continue_()
+    next_frame(page)

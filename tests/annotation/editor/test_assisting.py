@@ -17,7 +17,15 @@ from msod_site.jobs.models import Job
 from msod_site.storage import cache
 from tests.annotation.assist.scenes import OBJECT, camouflaged, shaded_cube
 from tests.annotation.assist.tiny import save_tiny_sam
-from tests.annotation.editor.driving import PATIENCE, click, drag, set_option
+from tests.annotation.editor.driving import (
+    PATIENCE,
+    click,
+    drag,
+    first_of,
+    hold_back,
+    let_through,
+    set_option,
+)
 from tests.factories import add_sample
 from tests.live import wait_for
 
@@ -124,6 +132,16 @@ def test_click_to_segment_from_missing_weights_to_the_sites_end(
     prompt, _ = check(lambda: drag(page, [(44, 30), (10, -5)]))
     assert prompt.box == pytest.approx((10, 0, 44, 30), abs=0.01)
     assert Draft.objects.get().aids == ["sam"]
+
+    before, held = desk.stored(), hold_back(page, "**/segment")
+    click(page, (50, 10))
+    request = first_of(page, held)
+    desk.press("Control+Enter")
+    expect(page.locator("#toast")).to_contain_text("last click")
+    desk.press("Escape")
+    let_through(page, request)
+    assert_array_equal(desk.stored(), before)
+
     following = dataset.samples.exclude(pk=desk.assignment.sample_id).get().revision
     wait_for(lambda: cache.get(embedding.cache_key(following, tmp_path / made.name)))
 

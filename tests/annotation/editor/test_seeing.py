@@ -92,7 +92,7 @@ def test_a_cube_offers_its_bands_and_the_spectrum_under_the_pointer(dataset, sit
     inside, outside = colours(page, [INSIDE, OUTSIDE])
     assert inside == outside
     desk.press(".")
-    expect(page.locator(".band output").first).to_have_text("820 nm")
+    expect(page.locator(".band output").first).to_have_text("Band 21, 820 nm")
     dark, bright = colours(page, [INSIDE, OUTSIDE])
     assert dark[0] < 40 < 120 < bright[0]
 
@@ -104,5 +104,5 @@ def test_a_cube_offers_its_bands_and_the_spectrum_under_the_pointer(dataset, sit
     page.get_by_label("Spectrum probe").click()
     click(page, INSIDE)
     expect(page.locator("#spectrum-high")).to_have_text(f"{shaded_cube()[:, 40, 70].max():.4g}")
-    expect(page.locator("#spectrum-last")).to_have_text("880 nm")
+    expect(page.locator("#spectrum-last")).to_have_text("Band 24, 880 nm")
     expect(page.locator("#spectrum .curve")).to_have_count(2)

@@ -77,7 +77,7 @@ def test_a_wrong_size_or_value_is_refused_and_the_draft_stays(tab):
             assert response.status_code == 400 and cause in response.json()["error"], changes
     for body in ("{", "[]"):
         assert tab.post("draft", body).status_code == 400
-    for query in ("wand?x=64&y=0", "wand?x=-1&y=0", "spectrum", "planes/x", "superpixels?count=1"):
+    for query in ("wand?x=64&y=0", "wand?x=-1&y=0", "wand", "planes/x", "superpixels?count=1"):
         assert tab.get(query).status_code == 400
     assert Draft.objects.get().runs == runs.encode(box())
     assert not Submission.objects.exists()
@@ -133,7 +133,7 @@ def test_a_gold_sample_reads_like_any_other(dataset, assign, client_of, annotato
     url = reverse("annotation:editor_queue", args=[dataset.pk, campaign.pk])
     first, second = client_of(annotator).post(url).json()["tasks"]
     differing = {key for key in first if first[key] != second[key]}
-    assert differing == {"id", "key", "url", "pictures", "name"}
+    assert differing == {"id", "key", "url", "pictures", "spectrum", "name"}
 
 
 def test_a_prediction_is_withheld_unless_the_campaign_allows_it(tab, assignment):

@@ -6,15 +6,16 @@ import { spansWhere } from "../regions.js";
 import { unsaved } from "../saver.js";
 
 /** @import { Editor } from "../editor.js" */
-/** @import { Work } from "../work.js" */
+/** @import { Saver } from "../saver.js" */
 
 const THUMBNAIL = 260;
 
 /**
- * @param {Work} work
+ * @param {Saver} saver
  * @returns {[text: string, tone: string]}
  */
-function describe({ saver, task }) {
+function describe(saver) {
+  const { task } = saver;
   const kept = saver.keptLocally ? "kept in this browser" : "not saved: leave this tab open";
   if (saver.state === "saving") return ["Saving…", ""];
   if (saver.state === "offline") return [`No connection · ${kept}`, "warn"];
@@ -63,9 +64,13 @@ async function settleConflict(editor) {
 /** @param {Editor} editor */
 export function showSaving(editor) {
   function show() {
-    const [text, tone] = describe(editor.work);
-    const { state } = editor.work.saver;
-    Object.assign(byId("saved"), { textContent: text, className: `badge ${tone}` });
+    // An image that was left may still be unsaved, and "Saved" would hide that.
+    const own = editor.work.saver;
+    const saver = unsaved.has(own) ? own : ([...unsaved][0] ?? own);
+    const { state, task } = saver;
+    const [text, tone] = describe(saver);
+    const textContent = saver === own || state === "saving" ? text : `${task.name}: ${text}`;
+    Object.assign(byId("saved"), { textContent, className: `badge ${tone}` });
     byId("saved").dataset.state = state;
     byId("signed-out").hidden = state !== "signed-out";
     settleConflict(editor);

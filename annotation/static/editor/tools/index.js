@@ -27,6 +27,7 @@ import { wand } from "./wand.js";
  * @property {(option: string) => void} [tune] An option changed.
  * @property {() => import("../pane.js").Guide[]} [guides]
  * @property {() => void} [close] The tool is being put away.
+ * @property {Set<unknown>} [unanswered] Clicks that are with the server.
  * @property {string} [status] What it is waiting for, shown over the image.
  */
 

@@ -7,17 +7,18 @@ import { explain } from "../server.js";
 import { dots, line } from "./shapes.js";
 
 /** @import { Point } from "../raster.js" */
-/** @typedef {{at: Point, values: (number | null)[], wavelengths: number[] | null}} Spectrum */
+/** @import { Task } from "../server.js" */
+/** @typedef {{at: Point, values: (number | null)[]}} Spectrum */
 
 const MOST_KEPT = 4;
 const keptColour = (/** @type {number} */ index) => colourOf(index + 2);
 
-/** @type {(kept: Spectrum[], live: Spectrum | null, bands: string[]) => void} */
-function plot(kept, live, bands) {
+/** @type {(kept: Spectrum[], live: Spectrum | null, task: Task) => void} */
+function plot(kept, live, { bands, wavelengths }) {
   const spectra = live ? [...kept, live] : kept;
   const measured = spectra.flatMap(({ values }) => values.filter((value) => value !== null));
   const [low, high] = [Math.min(0, ...measured), Math.max(0, ...measured)];
-  const places = spectra[0]?.wavelengths ?? bands.map((_, band) => band);
+  const places = wavelengths ?? bands.map((_, band) => band);
   const order = [...places.keys()].sort((a, b) => places[a] - places[b]);
   const [first, last] = [order[0], order[order.length - 1]];
   const colour = (/** @type {number} */ index) => (kept[index] ? keptColour(index) : "#fff");
@@ -64,12 +65,12 @@ export function probe(editor) {
   /** @type {(at: Point, use: (spectrum: Spectrum) => void) => Promise<void>} */
   async function read(at, use) {
     try {
-      use({ at, ...(await request(`${task.url}spectrum?x=${at.x}&y=${at.y}`)) });
+      use({ at, ...(await request(`${task.spectrum}?row=${at.y}&column=${at.x}`)) });
       tool.status = "";
     } catch (error) {
       tool.status = explain(error);
     }
-    if (open) plot(kept, live, task.bands);
+    if (open) plot(kept, live, task);
     editor.update();
   }
 
@@ -93,7 +94,7 @@ export function probe(editor) {
     },
     cancel() {
       kept = [];
-      plot(kept, live, task.bands);
+      plot(kept, live, task);
     },
     guides: () =>
       kept.map(({ at }, index) => {
@@ -102,6 +103,6 @@ export function probe(editor) {
       }),
     close: () => (open = false),
   };
-  plot(kept, live, task.bands);
+  plot(kept, live, task);
   return tool;
 }

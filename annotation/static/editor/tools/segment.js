@@ -5,6 +5,7 @@ import { byId, say } from "../dom.js";
 import { explain } from "../server.js";
 import { keep } from "../settings.js";
 import { apart, dots, rectangle } from "./shapes.js";
+import { Unanswered } from "./unanswered.js";
 
 /** @import { Point } from "../raster.js" */
 /** @import { Runs } from "../runs.js" */
@@ -16,6 +17,7 @@ import { apart, dots, rectangle } from "./shapes.js";
  * @property {number} ink
  * @property {Runs} under The mask before the first click.
  */
+/** @typedef {Omit<Prompt, "under">} Asked One click, or a box. */
 
 const BOX_FROM = 8;
 const POLL_MS = 700;
@@ -42,8 +44,8 @@ export function segment(editor) {
   const prompts = new Map();
   /** @type {{from: Point, to: Point, inside: boolean} | null} */
   let gesture = null;
-  /** @type {Set<Click>} */
-  const unanswered = new Set();
+  /** @type {Unanswered<Asked>} */
+  const unanswered = new Unanswered();
   let open = true;
   let installed = true;
   let waiting = Promise.resolve();
@@ -80,20 +82,28 @@ export function segment(editor) {
     );
   }
 
-  /** @type {(clicks: Click[], box: Point[] | null, ink: number) => Promise<void>} */
-  async function ask(clicks, box, ink) {
+  /** @param {Asked} asked */
+  function ask(asked) {
+    unanswered.add(asked);
+    inTurn(() => answer(asked).finally(() => unanswered.delete(asked)));
+  }
+
+  /** @param {Asked} asked */
+  async function answer(asked) {
+    if (!unanswered.has(asked)) return;
+    const { clicks, box } = asked;
     // A box starts a new object, and a click refines the one that is under way.
     const before = box ? undefined : prompts.get(mask.lastEdit);
     if (!before && !box && !clicks[0].inside) return say("Click the object first.");
     const prompt = before
       ? { ...before, clicks: [...before.clicks, ...clicks] }
-      : { clicks, box, ink, under: mask.runs };
+      : { ...asked, under: mask.runs };
     const top = mask.lastEdit;
     const send = () =>
       request(`${work.task.url}segment`, { clicks: prompt.clicks, box: prompt.box });
     let { runs } = await send();
     if (!runs) ({ runs } = await prepare().then(send));
-    if (!runs || !open || top !== mask.lastEdit) return;
+    if (!runs || !unanswered.has(asked) || top !== mask.lastEdit) return;
     work.aids.add("sam");
     mask.clear();
     mask.paint(prompt.under);
@@ -120,19 +130,21 @@ export function segment(editor) {
       const { from, to, inside } = gesture;
       const ink = editor.ink({ opposite: false, shift: false });
       gesture = null;
-      if (apart(editor, from, to) >= BOX_FROM)
-        return inTurn(() => ask([], [from, to].map(clamp), ink));
-      if (!editor.pixelAt(from)) return;
-      const click = { ...from, inside };
-      unanswered.add(click);
-      inTurn(() => ask([click], null, ink).finally(() => unanswered.delete(click)));
+      if (apart(editor, from, to) >= BOX_FROM) ask({ clicks: [], box: [from, to].map(clamp), ink });
+      else if (editor.pixelAt(from)) ask({ clicks: [{ ...from, inside }], box: null, ink });
     },
     finish,
-    cancel: finish,
+    unanswered,
+    cancel() {
+      gesture = null;
+      unanswered.clear();
+      finish();
+    },
+    stepBack: () => unanswered.dropLast(),
     guides() {
-      const prompt = prompts.get(mask.lastEdit);
-      const clicks = [...(prompt?.clicks ?? []), ...unanswered];
-      const box = gesture ? [gesture.from, gesture.to] : prompt?.box;
+      const shown = [prompts.get(mask.lastEdit), ...unanswered];
+      const clicks = shown.flatMap((prompt) => prompt?.clicks ?? []);
+      const box = gesture ? [gesture.from, gesture.to] : shown.findLast((each) => each?.box)?.box;
       return [
         { d: box ? rectangle(box[0], box[1]) : "", kind: "line dashed" },
         { d: dots(clicks.filter((click) => click.inside)), kind: "mark" },
@@ -141,6 +153,7 @@ export function segment(editor) {
     },
     close() {
       open = false;
+      unanswered.clear();
       byId("no-weights").hidden = true;
     },
   };

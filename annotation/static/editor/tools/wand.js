@@ -5,6 +5,7 @@ import { regions, spansWhere } from "../regions.js";
 import { encode } from "../runs.js";
 import { download, explain } from "../server.js";
 import { dots } from "./shapes.js";
+import { Unanswered } from "./unanswered.js";
 
 /** @import { Point } from "../raster.js" */
 /**
@@ -29,7 +30,8 @@ export function wand(editor) {
   let pick = null;
   /** @type {{x: number, tolerance: number} | null} */
   let grip = null;
-  let open = true;
+  /** @type {Unanswered<Omit<Pick, "distances">>} */
+  const unanswered = new Unanswered();
   let waiting = Promise.resolve();
   const live = () => (pick && pick.top === mask.lastEdit && !mask.canRedo ? pick : null);
 
@@ -59,10 +61,11 @@ export function wand(editor) {
     try {
       const response = await download(`${work.task.url}wand?x=${click.seed.x}&y=${click.seed.y}`);
       const distances = new Uint8Array(await response.arrayBuffer());
-      if (open) apply({ ...click, distances });
+      if (unanswered.has(click)) apply({ ...click, distances });
     } catch (error) {
       say(explain(error), "bad");
     }
+    unanswered.delete(click);
     tool.status = "";
     editor.update();
   }
@@ -75,6 +78,7 @@ export function wand(editor) {
       pick = null;
       grip = { x: at.x, tolerance: options.get("tolerance") };
       const click = { seed, ink: editor.ink(modifiers), everywhere: modifiers.shift };
+      unanswered.add(click);
       waiting = waiting.then(() => fetchAndApply(click));
     },
     drag(at) {
@@ -84,6 +88,9 @@ export function wand(editor) {
     },
     release: () => (grip = null),
     finish: () => (pick = null),
+    unanswered,
+    cancel: () => unanswered.clear(),
+    stepBack: () => unanswered.dropLast(),
     tune(option) {
       const chosen = live();
       if (option === "tolerance" && chosen) apply(chosen);
@@ -92,7 +99,7 @@ export function wand(editor) {
       const seed = live()?.seed;
       return seed ? [{ d: dots([{ x: seed.x + 0.5, y: seed.y + 0.5 }]), kind: "corner" }] : [];
     },
-    close: () => (open = false),
+    close: () => unanswered.clear(),
   };
   return tool;
 }
