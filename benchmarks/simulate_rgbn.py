@@ -12,11 +12,14 @@ leak detection, never for accuracy.
 """
 
 import argparse
+from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
+
+from msod_site.parallel import in_threads
 
 WIDTH, HEIGHT = 640, 480
 SITUATIONS = ("normal", "light", "shadow", "similar")
@@ -60,12 +63,16 @@ def simulate(photos: list[Path], names: list[str], out: Path, seed: int = 0) -> 
     for folder in ("images", "gt"):
         (out / folder).mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
-    for name, photo in zip(names, cycle(photos)):
-        rgb = np.asarray(Image.open(photo).convert("RGB").resize((WIDTH, HEIGHT))) / 255
-        mask = Image.open(photo.parents[1] / "masks" / f"{photo.stem}.png")
-        near_infrared(rgb, rng).save(out / "images" / f"{name}_nir.png")
-        spoil(rgb, name.split("_")[0], rng).save(out / "images" / f"{name}_rgb.png")
-        mask.resize((WIDTH, HEIGHT), Image.Resampling.NEAREST).save(out / "gt" / f"{name}_rgb.png")
+
+    def images() -> Iterator[tuple[Image.Image, str]]:
+        for name, photo in zip(names, cycle(photos)):
+            rgb = np.asarray(Image.open(photo).convert("RGB").resize((WIDTH, HEIGHT))) / 255
+            mask = Image.open(photo.parents[1] / "masks" / f"{photo.stem}.png")
+            yield near_infrared(rgb, rng), f"images/{name}_nir.png"
+            yield spoil(rgb, name.split("_")[0], rng), f"images/{name}_rgb.png"
+            yield mask.resize((WIDTH, HEIGHT), Image.Resampling.NEAREST), f"gt/{name}_rgb.png"
+
+    list(in_threads(lambda made: made[0].save(out / made[1]), images()))
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ def read_images(source: Source, outcome: Outcome) -> Views | None:
         )
 
     outcome.take_pixels(views.spec, views.rgb, views.nir)
-    if views.nir is not None:
+    if views.nir is not None and source.store:  # A third of the work, and no rule changes it.
         outcome.alignment = alignment.check(views.rgb, views.nir)
     if "alignment" in views.spec:
         outcome.notices.append("Only one view has an EXIF rotation. The other was turned to match.")

@@ -16,7 +16,7 @@ from datasets.imaging.display import shrink
 from datasets.imaging.overlay import binary
 from datasets.importing.outcome import Outcome
 from datasets.importing.plan import Plan, make_plan
-from datasets.models import Alignment, Import, PreviewRow
+from datasets.models import Import, PreviewRow
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 
@@ -77,14 +77,12 @@ def _describe(plan: Plan, outcome: Outcome) -> dict[str, Any]:
     tags = plan.tagging.tags_of(item)
     changes = outcome.spec or outcome.labels is not None or (known and known.tags != tags)
     notes = [problem.reason for problem in outcome.problems] + outcome.notices
-    if outcome.alignment == Alignment.OFF:
-        notes.append("The views look misaligned. You can align them after importing.")
     has = [outcome.grid["kind"]] + ["mask"] * (outcome.labels is not None)
     paths = item.capture.paths
     return {
         "name": item.name,
         "action": "add" if not known else "update" if changes else "unchanged",
-        "has": has + ["misaligned"] * (outcome.alignment == Alignment.OFF),
+        "has": has,
         "size": f"{outcome.grid['width']}×{outcome.grid['height']}",
         "bands": outcome.grid["bands"] if item.capture.cube else None,
         "files": paths if len(paths) <= 3 else [paths[0], f"and {len(paths) - 1} more files"],

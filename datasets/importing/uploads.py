@@ -1,11 +1,11 @@
 """Receiving files from a browser in pieces, so that an interrupted upload can continue."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
 
 from datasets.formats import limits
 from datasets.formats.decoding import naming
@@ -60,11 +60,11 @@ def _manifest(listed: Any) -> dict[str, list[int]]:
     return manifest
 
 
-def receive(batch: Import, path: str, offset: int, piece: UploadedFile) -> None:
-    """Write one piece of a listed file. Sending a piece twice does no harm."""
+def receive(batch: Import, path: str, offset: int, size: int, read: Callable[[int], bytes]) -> None:
+    """Read one piece of a listed file, and write it. Sending a piece twice does no harm."""
     if batch.stage != Import.Stage.UPLOADING or path not in batch.manifest:
         raise UserError(f"{path} is not part of an upload in progress.")
-    end = offset + (piece.size or 0)
+    end = offset + max(size, 0)
     if not 0 <= offset <= max(_received(batch, path), 0) or end > batch.manifest[path][0]:
         raise UserError(f"A piece of {path} is out of place. Choose the files again to continue.")
     file = _file(batch, path)
@@ -73,7 +73,10 @@ def receive(batch: Import, path: str, offset: int, piece: UploadedFile) -> None:
         file.touch()
         with file.open("r+b") as out:
             out.seek(offset)
-            out.writelines(piece.chunks())
+            while out.tell() < end and (data := read(min(end - out.tell(), 2**20))):
+                out.write(data)
+            if out.tell() < end:
+                raise UserError(f"A piece of {path} was cut short.")
     except OSError as error:
         raise UserError(f"The server can't save {path}: {error.strerror}.") from error
 

@@ -45,20 +45,22 @@ def begin_upload(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 @dataset_view(Role.ADMIN, "POST")
 def upload(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
-    """Take pieces of files, with `places` giving each one's [path, offset]. No pieces ends it."""
+    """The body is a line of JSON, [[path, offset, size], ...], then those bytes. [] ends it.
+
+    Multipart form data would take longer to parse than the files take to write.
+    """
     batch = get_object_or_404(dataset.imports, pk=import_id)
-    pieces = request.FILES.getlist("piece")
+    try:
+        listed = _parsed(request.readline(2**20))
+        pieces = [(str(path), int(offset), int(size)) for path, offset, size in listed]
+    except (TypeError, ValueError, OverflowError):
+        raise UserError("Each piece needs one [path, offset, size].") from None
     if not pieces:
         uploads.check_complete(batch)
         batches.start_preview(batch, Rule(), request.user)
         return JsonResponse({"url": batch.get_absolute_url()})
-    try:
-        places = [(str(path), int(at)) for path, at in _parsed(request.POST.get("places", ""))]
-        placed = list(zip(places, pieces, strict=True))
-    except (TypeError, ValueError, OverflowError):
-        raise UserError("Each piece needs one [path, offset].") from None
-    for (path, offset), piece in placed:
-        uploads.receive(batch, path, offset, piece)
+    for piece in pieces:
+        uploads.receive(batch, *piece, request.read)
     return JsonResponse({})
 
 

@@ -16,6 +16,7 @@ export class Stage {
   onPick = () => {};
   /** @type {(point: Point) => void} */
   onHover = () => {};
+  onMove = () => {};
 
   /**
    * @param {HTMLElement} element
@@ -55,6 +56,7 @@ export class Stage {
       stage.world.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
       stage.world.style.setProperty("--zoom", `${scale}`);
       stage.world.classList.toggle("crisp", scale >= 3);
+      stage.onMove();
     }
   }
 

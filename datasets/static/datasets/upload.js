@@ -6,7 +6,7 @@ import { chosenFiles, droppedFiles } from "./dropped.js";
 /** @typedef {{path: string, offset: number, data: Blob}} Piece */
 
 const BYTES_PER_REQUEST = 16 * 2 ** 20;
-const PIECES_PER_REQUEST = 90;
+const PIECES_PER_REQUEST = 200;
 const LANES = 3;
 const RETRY_SECONDS = 3;
 
@@ -64,6 +64,10 @@ async function insist(url, body, signal) {
       return await request(url, body, { signal });
     } catch (error) {
       if (signal.aborted || (error instanceof Refusal && error.status < 502)) throw error;
+      // Fetch reports a file that was moved or changed as a network failure too.
+      if (body instanceof Blob) {
+        await body.arrayBuffer().catch(() => Promise.reject(new Error("A file can't be read.")));
+      }
       status.value = "The server can't be reached. Trying again…";
       await new Promise((resolve) => setTimeout(resolve, RETRY_SECONDS * 1000));
     }
@@ -71,15 +75,9 @@ async function insist(url, body, signal) {
 }
 
 /** @param {Piece[]} pieces */
-async function formOf(pieces) {
-  const form = new FormData();
-  form.append("places", JSON.stringify(pieces.map(({ path, offset }) => [path, offset])));
-  // Read here, since fetch reports a file that was moved or changed as a network failure.
-  const read = pieces.map(({ path, data }) =>
-    data.arrayBuffer().catch(() => Promise.reject(new Error(`${path} can't be read.`))),
-  );
-  for (const bytes of await Promise.all(read)) form.append("piece", new Blob([bytes]), "piece");
-  return form;
+function bodyOf(pieces) {
+  const places = pieces.map(({ path, offset, data }) => [path, offset, data.size]);
+  return new Blob([JSON.stringify(places), "\n", ...pieces.map(({ data }) => data)]);
 }
 
 /**
@@ -106,14 +104,14 @@ async function send(chosen, signal) {
   const lane = async () => {
     for (const run of runs) {
       for (const pieces of run) {
-        await insist(answer.url, await formOf(pieces), signal);
+        await insist(answer.url, bodyOf(pieces), signal);
         sent += pieces.reduce((sum, { data }) => sum + data.size, 0);
         show();
       }
     }
   };
   await Promise.all(Array.from({ length: LANES }, lane));
-  return (await insist(answer.url, new FormData(), signal)).url;
+  return (await insist(answer.url, [], signal)).url;
 }
 
 /** @param {BeforeUnloadEvent} event */

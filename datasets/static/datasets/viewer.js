@@ -36,15 +36,26 @@ function latestOnly(work) {
   };
 }
 
+const SCREEN_SIDE = 1280;
+/** A large picture is slow to make and decode, so it comes at full size only once that shows. */
+function sizeQuery() {
+  const side = Math.max(...state.size);
+  const shown = side * stages[0].scale * devicePixelRatio;
+  return side > SCREEN_SIDE && shown <= SCREEN_SIDE * 1.25 ? `?side=${SCREEN_SIDE}` : "";
+}
+
+stages[0].onMove = () => {
+  if (!sizeQuery() && picture.src.includes("?")) picture.src = picture.src.split("?")[0];
+};
+
 const show = latestOnly(async (/** @type {{key: string, label: string}} */ { key, label }) => {
   const name = find("#view-name", HTMLOutputElement);
   for (const button of buttons) button.ariaPressed = `${button.dataset.view === key}`;
-  picture.src = state.pictures + key;
+  picture.src = state.pictures + key + sizeQuery();
   name.value = `${label}…`;
-  name.value = await picture.decode().then(
-    () => label,
-    () => `${label} can't be shown`,
-  );
+  // Decoding also fails when a zoom has asked for the full size meanwhile.
+  await picture.decode().catch(() => {});
+  name.value = picture.complete && !picture.naturalWidth ? `${label} can't be shown` : label;
 });
 
 for (const button of buttons) {

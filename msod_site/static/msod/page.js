@@ -28,7 +28,7 @@ export class Refusal extends Error {
 }
 
 /**
- * GET, or POST when there is a body: a form, or anything else as JSON.
+ * GET, or POST when there is a body: bytes, or anything else as JSON.
  * Rejects with a Refusal when the server says no, and with a TypeError when it can't be reached.
  * @param {string} url
  * @param {object} [body]
@@ -41,7 +41,7 @@ export async function request(url, body, options = {}) {
   const response = await fetch(url, {
     method: body ? "POST" : "GET",
     headers: { Accept: "application/json", "X-CSRFToken": token },
-    body: body instanceof FormData ? body : JSON.stringify(body),
+    body: body instanceof Blob ? body : JSON.stringify(body),
     ...options,
   });
   if (!response.ok) throw new Refusal(response.status, await response.json().catch(() => ({})));

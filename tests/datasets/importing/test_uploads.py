@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from datasets.models import Import
@@ -23,15 +22,15 @@ def begin(client_of, admin, dataset):
 
 
 def send(begin, url, path, offset, data):
-    form = {"places": json.dumps([[path, offset]]), "piece": SimpleUploadedFile("piece", data)}
-    return begin.client.post(url, form, headers=JSON)
+    body = json.dumps([[path, offset, len(data)]]).encode() + b"\n" + data
+    return begin.client.post(url, body, "application/octet-stream", headers=JSON)
 
 
 def test_an_upload_continues_where_it_stopped_unless_the_file_changed(begin):
     url = begin([["set/a.png", 4, 1], ["set/b.png", 4, 1], ["set/Thumbs.db", 9, 1]]).json()["url"]
     send(begin, url, "set/a.png", 0, b"ab")
     send(begin, url, "set/b.png", 0, b"abcd")
-    assert "have not arrived" in begin.client.post(url, headers=JSON).json()["error"]
+    assert "have not arrived" in begin.client.post(url, "[]", "application/json").text
     again = begin([["set/a.png", 4, 1], ["set/b.png", 4, 2], ["set/c.png", 0, 1]]).json()
     assert again == {"url": url, "have": {"set/a.png": 2, "set/b.png": -1, "set/c.png": -1}}
 
