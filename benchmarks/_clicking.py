@@ -42,7 +42,7 @@ def rows() -> list[Row]:
         both, alone = np.mean([_pair(sam, Path(made), name) for name in names], axis=0).tolist()
     return [
         at_most(PHOTOGRAPHS, float(np.mean(single)), 2.5, "clicks"),
-        Row(f"{PHOTOGRAPHS}: unfinished", single.count(MOST_CLICKS), None, None, "images", None),
+        Row(f"{PHOTOGRAPHS}: unfinished", single.count(MOST_CLICKS), None, None, "images", True),
         Row(PAIRS, both, alone, None, "clicks", both < alone),
     ]
 
