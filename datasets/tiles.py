@@ -1,9 +1,11 @@
 """Thumbnails with their overlays, for `datasets/_tiles.html`."""
 
 from collections.abc import Iterable
+from html import escape
 from typing import Any, NamedTuple
 
 from django.urls import reverse
+from django.utils.safestring import mark_safe
 
 from datasets.access import MemberRequest, withheld_among
 from datasets.models import Alignment, Entry, Sample, TagSet
@@ -20,6 +22,25 @@ class Tile(NamedTuple):
     rgb: str
     nir: str
     overlay: str
+
+    # Written here because a template takes longer over a page of these than the query does.
+    def html(self, *, checkbox: bool = False) -> str:
+        name = escape(self.name)
+        layers = "".join(
+            f'<img class="{layer}" src="{escape(source)}" alt="" loading="lazy">'
+            for layer, source in (("rgb", self.rgb), ("nir", self.nir), ("overlay", self.overlay))
+            if source
+        )
+        box = f'<input type="checkbox" name="sample" value="{self.pk}" aria-label="Select {name}">'
+        flag = self.flag and f'<span class="badge warn">{escape(self.flag)}</span>'
+        return mark_safe(
+            f'<div class="tile"><a class="frame" href="{escape(self.url)}" aria-label="{name}">'
+            f'{layers}</a>{box if checkbox else ""}{flag}<span class="caption" title="{name}">'
+            f'{name} <span class="muted">{escape(self.tags)}</span></span></div>'
+        )
+
+    def html_with_checkbox(self) -> str:
+        return self.html(checkbox=True)
 
 
 def sample_tiles(request: MemberRequest, ids: Iterable[int], query: str = "") -> list[Tile]:
@@ -49,7 +70,8 @@ def _tiles(request: MemberRequest, rows: Iterable[tuple[Any, ...]], query: str) 
         for name, *view in (["sample"], ["picture", "rgb"], ["picture", "nir"], ["overlay"])
     )
     small, rows = f"?side={SIDE}", list(rows)
-    withheld = withheld_among(request.user, [row[0] for row in rows])
+    sees_all = request.is_reviewer and not request.user.blindfolds.exists()
+    withheld = set() if sees_all else withheld_among(request.user, [row[0] for row in rows])
     return [
         Tile(
             pk=pk,

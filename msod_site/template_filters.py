@@ -2,10 +2,14 @@
 
 import json
 from datetime import datetime
+from html import escape
+from typing import Any
 
 from django import template
+from django.forms import BoundField, ChoiceField
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 register = template.Library()
@@ -39,3 +43,19 @@ def counted(number: int, noun: str) -> str:
     """`1200|counted:"sample"` is "1,200 samples"; "person,people" gives an irregular plural."""
     one, _, many = noun.partition(",")
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+@register.filter
+def filter_select(field: BoundField) -> str:
+    """A choice field whose blank choice shows its label. Far quicker than Django's own widget."""
+    assert isinstance(field.field, ChoiceField)
+    chosen, label = field.value(), escape(str(field.label))
+    choices: Any = field.field.choices
+    options = "".join(
+        f'<option value="{escape(value)}"{" selected" if value == chosen else ""}>'
+        f"{escape(text) if value else label}</option>"
+        for value, text in choices
+    )
+    style = ' class="chosen"' if chosen else ""
+    name = escape(field.name)
+    return mark_safe(f'<select name="{name}" aria-label="{label}"{style}>{options}</select>')

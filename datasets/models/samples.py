@@ -59,6 +59,14 @@ class Sample(models.Model):
                 ],
                 name="browse",
             ),
+            # The same by tags, so that counting a tag's samples reads only those.
+            models.Index(
+                fields=[
+                    *("dataset", "archived", "tagset"),
+                    *("kind", "ground_truth", "alignment", "added_by", "key"),
+                ],
+                name="tally",
+            ),
             models.Index(fields=["dataset", "stem"], name="namesakes"),
         ]
 

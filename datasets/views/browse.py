@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from datasets import curation, tags
 from datasets.access import MemberRequest, dataset_view
-from datasets.filters import SampleFilter
+from datasets.filters import TAG_PREFIX, SampleFilter
 from datasets.models import Dataset, Role, Sample
 from datasets.tiles import sample_tiles
 from msod_site.errors import UserError
@@ -21,7 +21,7 @@ PAGE_SIZE = 42
 @dataset_view(Role.ANNOTATOR)
 def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     form = SampleFilter(dataset, request.GET, blind=not request.is_reviewer)
-    page = _page_of_ids(form.samples(), request.GET.get("page", ""))
+    page = _page_of_ids(form, request.GET.get("page", ""))
     context = {
         "filter": form,
         "page": page,
@@ -31,13 +31,19 @@ def samples(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     return render(request, "datasets/samples.html", context)
 
 
-def _page_of_ids(samples: QuerySet[Sample], asked: str) -> Page[int]:
-    """One pass over the index, where `Paginator` takes two: count only what follows the page."""
+def _page_of_ids(form: SampleFilter, asked: str) -> Page[int]:
+    """A tag's samples are counted from an index of their own. Other filters scan the names, and
+    do so once, where `Paginator` would twice, by counting only what follows the page.
+    """
+    samples = form.samples()
+    paginator = Paginator(samples.values_list("pk", flat=True), PAGE_SIZE)
+    if any(name.startswith(TAG_PREFIX) for name in form.chosen):
+        return paginator.get_page(asked)
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 10 else 1
     start = (number - 1) * PAGE_SIZE
     rows = dict(samples.values_list("pk", "key")[start : start + PAGE_SIZE])
     if start and not rows:
-        return Paginator(samples.values_list("pk", flat=True), PAGE_SIZE).get_page(number)
+        return paginator.get_page(number)
     total = start + len(rows)
     if len(rows) == PAGE_SIZE:
         total += samples.filter(key__gt=list(rows.values())[-1]).count()

@@ -74,6 +74,14 @@ def test_pages_make_no_more_queries_for_more_samples(client_of, admin, dataset, 
     assert queries() == few
 
 
+def test_names_and_tags_stay_text_in_the_grid(client_of, admin, dataset):
+    tags.add_values(dataset, '"><i>', ['"><i>'])
+    add_sample(dataset, '"><i>', tags={'"><i>': '"><i>'})
+    page = client_of(admin).get(reverse("datasets:samples", args=[dataset.pk])).text
+    assert "<i>" not in page
+    assert 'title="&quot;&gt;&lt;i&gt;"' in page
+
+
 def test_statistics_count_the_tags_and_average_the_masks(client_of, reviewer, dataset, samples):
     client = client_of(reviewer)
     context = client.get(reverse("datasets:statistics", args=[dataset.pk])).context
