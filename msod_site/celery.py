@@ -1,5 +1,6 @@
 """The Celery app. `python -m msod_site.celery QUEUE` consumes one queue."""
 
+import os
 import signal
 import sqlite3
 import sys
@@ -48,6 +49,7 @@ def drop_delivered_messages() -> None:
 
 def consume(queue: str) -> None:
     end_with_parent(signal.SIGTERM)
+    os.nice(5)  # Pages come before jobs, from the first start on.
     # Containers run as root, and its advice names an option that `msod` does not have.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     options = f"--pool threads --concurrency {SLOTS[queue]} --queues {queue} --hostname {queue}@%h"

@@ -4,7 +4,6 @@ One job at a time works through the wanted images, so the short queue keeps a pl
 merges. It gives up its own place too if another job has to wait.
 """
 
-import os
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -86,8 +85,6 @@ def want(dataset: Dataset, revisions: list[Revision], folder: Path) -> None:
 
 
 def embed_wanted(job: JobContext) -> None:
-    if hasattr(os, "nice"):
-        os.nice(5)  # Clicks and pages come first, and training after.
     from annotation.assist.sam import Sam
 
     folder = weights()

@@ -17,7 +17,7 @@ def main(job_id: int, attempt: int) -> None:
 
     job = Job.objects.get(pk=job_id)
     if job.queue == Queue.LONG:
-        os.nice(10)  # Training yields the processor to people using the site.
+        os.nice(5)  # Training yields the processor to short jobs too.
     execute(JobContext(job, attempt))
 
 

@@ -25,6 +25,8 @@ def grey(image: np.ndarray, shape: Shape) -> np.ndarray:
 def glance(image: np.ndarray, shape: Shape) -> np.ndarray:
     """Like `grey`, but reads only a sample of the pixels, so a large image costs little more."""
     doubled = (2 * shape[1], 2 * shape[0])
+    if image.ndim == 3 and image.shape[2] == 3 and image.shape[1] < 2 * doubled[0]:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)  # One channel is quicker to resize.
     if image.shape[1] > shape[1] and image.shape[1::-1] != doubled:
         image = cv2.resize(image, doubled)
     return grey(image, shape)
