@@ -7,6 +7,7 @@ import sys
 import warnings
 from contextlib import closing
 
+import django
 from celery import Celery
 from celery.exceptions import SecurityWarning
 from django.conf import settings
@@ -21,7 +22,8 @@ SLOTS = {"short": 2, "long": 1}
 # Not a transport option, because this transport hands those to SQLAlchemy, which refuses it.
 Transport.polling_interval = 0.1
 
-app = Celery("msod", include=["msod_site.jobs.tasks"])
+# Celery's Django fix-up would put the working folder, and any `datasets` in it, first on the path.
+app = Celery("msod", include=["msod_site.jobs.tasks"], fixups=[])
 app.conf.update(
     broker_url=f"sqla+sqlite:///{settings.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
@@ -50,6 +52,7 @@ def drop_delivered_messages() -> None:
 def consume(queue: str) -> None:
     end_with_parent(signal.SIGTERM)
     os.nice(5)  # Pages come before jobs, from the first start on.
+    django.setup()
     # Containers run as root, and its advice names an option that `msod` does not have.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     options = f"--pool threads --concurrency {SLOTS[queue]} --queues {queue} --hostname {queue}@%h"

@@ -50,9 +50,13 @@ class Site:
         # The path lets the worker find the jobs that tests define.
         own = {"MSOD_HOME": str(self.home), "PYTHONPATH": str(Path(__file__).parents[1])}
         environment = os.environ | own | self.environment
+        # Labs start it in folders that have a `datasets` package of their own.
+        lab = self.home / "lab"
+        (lab / "datasets").mkdir(parents=True, exist_ok=True)
+        (lab / "datasets/__init__.py").write_text("raise SystemExit('not ours')")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command, env=environment, stdout=log, stderr=log, start_new_session=True
+                command, cwd=lab, env=environment, stdout=log, stderr=log, start_new_session=True
             )
         wait_for(lambda: "Ctrl+C" in self.output or self.process.poll() is not None)
         assert self.process.poll() is None, self.output

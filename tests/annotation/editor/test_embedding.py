@@ -19,7 +19,6 @@ from tests.factories import add_sample, run_queued_jobs
 def weights(tmp_path, monkeypatch):
     monkeypatch.setenv("MSOD_WEIGHTS", str(tmp_path))
     monkeypatch.setattr(embedding, "LINGER_SECONDS", 0.1)
-    monkeypatch.setattr("os.nice", lambda _: 0)  # These jobs run in the tests' own process.
     return save_tiny_sam(tmp_path)
 
 
