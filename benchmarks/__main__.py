@@ -11,7 +11,7 @@ from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
-NAMES = ("library", "editor", "teams", "training", "evaluation")
+NAMES = ("library", "editor", "teams", "gaze", "versions", "training", "evaluation", "load")
 
 
 def measure(name: str) -> list[dict[str, Any]]:

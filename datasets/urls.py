@@ -14,7 +14,6 @@ from datasets.views import (
     sample,
     spectra,
     statistics,
-    versions,
 )
 
 app_name = "datasets"
@@ -50,9 +49,8 @@ in_dataset = [
     path("masks/<int:mask_id>/binary", pictures.mask, name="mask"),
     path("masks/<int:mask_id>/overlay", pictures.overlay, name="overlay"),
     path("truths/<int:truth_id>/soft", pictures.soft_map, name="soft_map"),
-    path("versions/", versions.listing, name="versions"),
-    path("versions/<int:number>/", versions.detail, name="version"),
-    path("versions/<int:number>/download/", versions.download, name="download"),
+    path("", include("datasets.versions.urls")),
+    path("", include("datasets.labels.urls")),
     path("jobs/", jobs.listing, name="jobs"),
     path("jobs/<int:job_id>/", jobs.detail, name="job"),
     path("jobs/<int:job_id>/panel/", jobs.panel, name="job_panel"),

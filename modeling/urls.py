@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from modeling.views import evaluations, experiments, proposals, runs
+from modeling.views import experiments, proposals, runs
 
 app_name = "modeling"
 
@@ -9,9 +9,7 @@ in_experiments = [
     path("train/<slug:recipe>/", runs.train, name="train"),
     path("runs/<int:run_id>/", runs.detail, name="run"),
     path("propose/", proposals.propose, name="propose"),
-    path("evaluate/", evaluations.evaluate, name="evaluate"),
-    path("evaluations/<int:evaluation_id>/", evaluations.detail, name="evaluation"),
-    path("predictions/<int:result_id>", evaluations.prediction, name="prediction"),
+    path("", include("modeling.evaluating.urls")),
 ]
 
 urlpatterns = [path("datasets/<int:dataset_id>/experiments/", include(in_experiments))]

@@ -13,10 +13,15 @@ COMMANDS = {
     "export": "write a version as folders",
     "train": "train a model on a version",
     "evaluate": "score a model on a version's test subset",
+    "study": "run a paper's whole experiment",
+    "verify": "find missing, altered and orphaned files",
+    "backup": "save the database and the store in one file",
+    "restore": "restore a backup into an empty installation",
     "predict": "write a saliency map for each image, pair or cube",
     "score": "score a folder of maps against a folder of masks",
     "inspect": "describe an image, cube or band folder",
     "align": "estimate the alignment of an RGB and a NIR image",
+    "fixations": "read an eye tracker's export",
     "merge": "merge several raters' masks into one",
     "changepassword": "set a person's password",
 }
@@ -25,6 +30,7 @@ COMMANDS = {
 PLAIN_COMMAND_APPS = {
     "inspect": "datasets",
     "align": "datasets",
+    "fixations": "annotation",
     "merge": "annotation",
     "score": "modeling",
 }

@@ -13,6 +13,7 @@ def health(request: HttpRequest) -> HttpResponse:
 urlpatterns = [
     path("healthz", health, name="health"),
     path("", include("msod_site.accounts.urls")),
+    path("", include("msod_site.jobs.urls")),
     path("", include("datasets.urls")),
     path("", include("annotation.urls")),
     path("", include("modeling.urls")),

@@ -1,6 +1,7 @@
-"""Every route against every kind of visitor. A new route needs one line in `ROUTES`."""
+"""Every route against every kind of visitor. A new route needs one line in `tests/routes`."""
 
-from typing import NamedTuple
+from importlib import import_module
+from pkgutil import iter_modules
 
 import numpy as np
 import pytest
@@ -12,110 +13,17 @@ from annotation.campaigns import create_campaign
 from datasets import members, truth
 from datasets.activity import start_job
 from datasets.models import Import, Mask, Role
-from datasets.versions.export import start_download
-from modeling.models import Evaluation, Run, TrainedModel
+from modeling.models import Run, TrainedModel
 from msod_site.accounts import first_admin
 from msod_site.errors import UserError
 from msod_site.storage import blobs
+from tests import routes
 from tests.annotation.team import label_next
 from tests.factories import add_sample, box, freeze, run_queued_jobs
+from tests.routes import ANYONE, SIGNED_IN, VISITORS
 
-VISITORS = ["anonymous", "outsider", "annotator", "reviewer", "admin"]
-ANYONE, SIGNED_IN, ANNOTATOR, REVIEWER, ADMIN, SITE_ADMIN = range(6)
-
-
-class Rule(NamedTuple):
-    """The least visitor who gets through. None where the method is not offered."""
-
-    get: int | None = None
-    post: int | None = None
-    query: str = ""
-    args: dict[str, str] = {}
-    """Arguments to take from `world` under another name."""
-
-
-ROUTES = {
-    "health": Rule(ANYONE, ANYONE),
-    "accounts:login": Rule(ANYONE, ANYONE),
-    "accounts:logout": Rule(post=SIGNED_IN),
-    "accounts:setup": Rule(ANYONE, ANYONE, args={"token": "setup_token"}),
-    "datasets:home": Rule(SIGNED_IN, SIGNED_IN),
-    "datasets:join": Rule(ANYONE, ANYONE),
-    "datasets:new": Rule(SITE_ADMIN, SITE_ADMIN),
-    "datasets:overview": Rule(ANNOTATOR),
-    "datasets:settings": Rule(ADMIN, ADMIN),
-    "datasets:facet": Rule(post=ADMIN),
-    "datasets:people": Rule(ADMIN, ADMIN),
-    "datasets:member": Rule(post=ADMIN),
-    "datasets:withdraw": Rule(post=ADMIN),
-    "datasets:imports": Rule(ADMIN, ADMIN),
-    "datasets:begin_upload": Rule(post=ADMIN),
-    "datasets:import": Rule(ADMIN, ADMIN),
-    "datasets:upload": Rule(post=ADMIN),
-    "datasets:discard": Rule(post=ADMIN),
-    "datasets:undo": Rule(post=ADMIN),
-    "datasets:statistics": Rule(REVIEWER),
-    "datasets:average_mask": Rule(REVIEWER),
-    "datasets:duplicates": Rule(REVIEWER, REVIEWER),
-    "datasets:alignment": Rule(ADMIN, ADMIN),
-    "datasets:align": Rule(ADMIN, ADMIN),
-    "datasets:fit_points": Rule(post=ADMIN),
-    "datasets:calibrate": Rule(ADMIN, ADMIN, args={"sample_id": "cube_id"}),
-    "datasets:unaligned": Rule(ADMIN),
-    "datasets:spectrum": Rule(ANNOTATOR, query="row=1&column=1"),
-    "datasets:samples": Rule(ANNOTATOR),
-    "datasets:bulk": Rule(post=REVIEWER),
-    "datasets:sample": Rule(ANNOTATOR),
-    "datasets:edit_sample": Rule(post=REVIEWER),
-    "datasets:picture": Rule(ANNOTATOR),
-    "datasets:original": Rule(REVIEWER),
-    "datasets:mask": Rule(REVIEWER),
-    "datasets:overlay": Rule(REVIEWER),
-    "datasets:soft_map": Rule(REVIEWER),
-    "datasets:versions": Rule(REVIEWER, ADMIN),
-    "datasets:version": Rule(REVIEWER),
-    "datasets:download": Rule(ADMIN, ADMIN),
-    "datasets:jobs": Rule(REVIEWER),
-    "datasets:job": Rule(REVIEWER),
-    "datasets:job_panel": Rule(REVIEWER),
-    "datasets:job_picture": Rule(REVIEWER),
-    "datasets:job_cancel": Rule(post=ADMIN),
-    "datasets:job_retry": Rule(post=ADMIN),
-    "annotation:labelling": Rule(ANNOTATOR),
-    "annotation:start_campaign": Rule(post=ADMIN),
-    "annotation:new_campaign": Rule(ADMIN, ADMIN),
-    "annotation:campaign": Rule(REVIEWER, ADMIN),
-    "annotation:change_campaign": Rule(post=ADMIN),
-    "annotation:quality": Rule(REVIEWER),
-    "annotation:quality_csv": Rule(REVIEWER),
-    "annotation:review": Rule(REVIEWER),
-    "annotation:review_sample": Rule(REVIEWER),
-    "annotation:decide": Rule(post=REVIEWER),
-    "annotation:heat_map": Rule(REVIEWER),
-    "annotation:label": Rule(ANNOTATOR),
-    "annotation:editor_queue": Rule(post=ANNOTATOR),
-    "annotation:download_segmenter": Rule(post=ADMIN),
-    "annotation:edit": Rule(ANNOTATOR),
-    "annotation:editor_task": Rule(ANNOTATOR),
-    "annotation:editor_draft": Rule(post=ANNOTATOR),
-    "annotation:editor_submit": Rule(post=ANNOTATOR),
-    "annotation:editor_skip": Rule(post=ANNOTATOR),
-    "annotation:editor_tags": Rule(post=ANNOTATOR),
-    "annotation:editor_past": Rule(ANNOTATOR),
-    "annotation:editor_proposal": Rule(ANNOTATOR),
-    "annotation:editor_planes": Rule(ANNOTATOR),
-    "annotation:editor_wand": Rule(ANNOTATOR, query="x=1&y=1"),
-    "annotation:editor_superpixels": Rule(ANNOTATOR, query="count=50"),
-    "annotation:editor_embed": Rule(post=ANNOTATOR),
-    "annotation:editor_segment": Rule(post=ANNOTATOR),
-    "modeling:experiments": Rule(REVIEWER),
-    "modeling:train": Rule(ADMIN, ADMIN),
-    "modeling:run": Rule(REVIEWER),
-    "modeling:evaluate": Rule(ADMIN, ADMIN),
-    "modeling:propose": Rule(ADMIN, ADMIN),
-    "modeling:evaluation": Rule(REVIEWER),
-    "modeling:prediction": Rule(REVIEWER),
-}
+AREAS = [import_module(f"tests.routes.{each.name}") for each in iter_modules(routes.__path__)]
+ROUTES = {name: rule for area in AREAS for name, rule in area.ROUTES.items()}
 
 
 def configured(patterns=None, namespace="", parameters=()):
@@ -143,16 +51,18 @@ def world(dataset, annotator, reviewer, admin, monkeypatch):
     own = {user.username: label_next(campaign, user, box()) for user in team}
     run_queued_jobs()
     version, picture = freeze(dataset, "0:0:1"), blobs.put_bytes(b"picture")
-    start_download(version, admin)
-    run_queued_jobs()
-    job, other = (start_job([dataset], "never.run", "A job", {}) for _ in range(2))
+    job = start_job([dataset], "never.run", "A job", {})
     run = Run.objects.create(job=job, recipe="quick", source=version, settings={})
     model = TrainedModel.objects.create(
         name="m", kind="saliency", run=run, settings={}, outcome={"steps": 1}
     )
-    evaluation = Evaluation.objects.create(job=other, model=model, version=version)
     entry = version.entries.get()
-    return {
+    found = {
+        "dataset": dataset,
+        "admin": admin,
+        "sample": sample,
+        "version": version,
+        "model": model,
         "own": own,
         "dataset_id": dataset.pk,
         "token": members.invite(dataset, Role.ANNOTATOR),
@@ -171,9 +81,10 @@ def world(dataset, annotator, reviewer, admin, monkeypatch):
         "campaign_id": campaign.pk,
         "item_id": campaign.items.get().pk,
         "run_id": run.pk,
-        "evaluation_id": evaluation.pk,
-        "result_id": evaluation.results.create(entry=entry, sha256=picture, mae=0, scores={}).pk,
     } | {"view": "rgb", "band": 3, "index": 0, "name": "samples", "recipe": "quick"}
+    for area in AREAS:
+        found |= area.rows(found) if hasattr(area, "rows") else {}
+    return found
 
 
 def address(name, parameters, world, owner):

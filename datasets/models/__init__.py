@@ -1,3 +1,5 @@
+from datasets.models.audit import AuditEntry
+from datasets.models.fixations import FixationSet
 from datasets.models.imports import CameraProfile, Import, ImportChange, PreviewRow
 from datasets.models.masks import Blindfold, GroundTruth, Mask
 from datasets.models.people import Dataset, Invitation, Membership, Role
@@ -8,11 +10,13 @@ from datasets.models.versions import Entry, Subset, Version
 __all__ = [
     "Alignment",
     "AlignmentProposal",
+    "AuditEntry",
     "Blindfold",
     "CameraProfile",
     "Dataset",
     "Entry",
     "Facet",
+    "FixationSet",
     "GroundTruth",
     "Import",
     "ImportChange",

@@ -43,7 +43,7 @@ class Mask(models.Model):
 class GroundTruth(models.Model):
     """A mask that was accepted for a sample, and how it came about.
 
-    Appended. Only `stale` ever changes, and no version depends on it.
+    Appended. Only `stale` and `purged_at` ever change, and no version depends on them.
     """
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="truths")
@@ -53,6 +53,7 @@ class GroundTruth(models.Model):
     soft_map = models.CharField(max_length=64, blank=True, help_text="SHA-256 of a grey PNG")
     note = models.TextField(blank=True, help_text="What was decided, and why")
     stale = models.BooleanField(default=False, help_text="A mask was submitted after it was made")
+    purged_at = models.DateTimeField(null=True, help_text="When gaze that it used was purged")
     original = models.JSONField(null=True, help_text="The imported file: name, sha256, bytes")
     imported_by = models.ForeignKey("Import", models.PROTECT, null=True, related_name="+")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)

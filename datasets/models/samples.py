@@ -47,6 +47,7 @@ class Sample(models.Model):
     # Null only inside the transaction that creates the sample.
     current = models.ForeignKey("Revision", models.RESTRICT, null=True, related_name="+")
     ground_truth = models.ForeignKey("GroundTruth", models.RESTRICT, null=True, related_name="+")
+    fixations = models.ForeignKey("FixationSet", models.RESTRICT, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="sample_names")]

@@ -28,6 +28,7 @@ class Version(models.Model):
     counts = models.JSONField(help_text="Samples by subset")
     labelled = models.JSONField(help_text="Samples with ground truth, by subset")
     kinds = models.JSONField(help_text="Samples by kind")
+    purged_at = models.DateTimeField(null=True, help_text="When an observer was purged from it")
     export_job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -57,6 +58,7 @@ class Entry(models.Model):
     sample = models.ForeignKey(Sample, models.PROTECT, related_name="entries")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
     ground_truth = models.ForeignKey(GroundTruth, models.PROTECT, null=True, related_name="+")
+    fixations = models.ForeignKey("FixationSet", models.PROTECT, null=True, related_name="+")
     tagset = models.ForeignKey(TagSet, models.PROTECT, related_name="+", db_index=False)
 
     class Meta:

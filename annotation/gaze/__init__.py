@@ -1,0 +1,1 @@
+"""Reading eye trackers' files, and turning fixations into objects. No Django."""

@@ -1,0 +1,1 @@
+"""Bringing in labels that were drawn in other tools."""

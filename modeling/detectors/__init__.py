@@ -1,0 +1,1 @@
+"""Classical saliency detectors. No Django."""

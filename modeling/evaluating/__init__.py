@@ -1,0 +1,1 @@
+"""Scoring methods on versions, and reporting the results."""

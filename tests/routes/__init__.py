@@ -1,0 +1,19 @@
+"""Who may reach each route.
+
+Each module here has `ROUTES`, and may have `rows(world)`, which returns more arguments for them.
+"""
+
+from typing import NamedTuple
+
+VISITORS = ["anonymous", "outsider", "annotator", "reviewer", "admin"]
+ANYONE, SIGNED_IN, ANNOTATOR, REVIEWER, ADMIN, SITE_ADMIN = range(6)
+
+
+class Rule(NamedTuple):
+    """The least visitor who gets through. None where the method is not offered."""
+
+    get: int | None = None
+    post: int | None = None
+    query: str = ""
+    args: dict[str, str] = {}
+    """Arguments to take from `world` under another name."""

@@ -1,0 +1,8 @@
+from tests.routes import ADMIN, REVIEWER, Rule
+
+ROUTES = {
+    "modeling:experiments": Rule(REVIEWER),
+    "modeling:train": Rule(ADMIN, ADMIN),
+    "modeling:run": Rule(REVIEWER),
+    "modeling:propose": Rule(ADMIN, ADMIN),
+}
