@@ -12,7 +12,8 @@ from datasets.models import Dataset, Version
 from modeling import launch
 from modeling.catalogue import usable_models, usable_versions
 from modeling.models import Evaluation, Recipe, Run, TrainedModel
-from modeling.training.settings import RECIPES, parse_setting
+from modeling.training.settings import RECIPES
+from modeling.training.settings.fields import parse_setting
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 

@@ -17,7 +17,9 @@ from modeling.catalogue import usable_models, usable_versions
 from modeling.models import Evaluation, Recipe, Run, TrainedModel
 from modeling.subsets import examples_of, target_examples
 from modeling.training.examples import Example, check_bands, has_second_view, labelled
-from modeling.training.settings import ARCHITECTURE, RECIPES, QuickSettings, parse_settings
+from modeling.training.settings import RECIPES
+from modeling.training.settings.fields import parse_settings
+from modeling.training.settings.quick import ARCHITECTURE, QuickSettings
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.models import Queue

@@ -13,12 +13,9 @@ from modeling.training.cyclegan import train_cyclegan
 from modeling.training.environment import describe_environment
 from modeling.training.loop import Outcome
 from modeling.training.quick import Source, train_quick
-from modeling.training.settings import (
-    AdaptSettings,
-    CycleGANSettings,
-    QuickSettings,
-    parse_settings,
-)
+from modeling.training.settings.fields import parse_settings
+from modeling.training.settings.paper import CycleGANSettings
+from modeling.training.settings.quick import AdaptSettings, QuickSettings
 from modeling.training.workspace import Workspace
 from msod_site.jobs.context import JobContext
 from msod_site.storage import blobs, cache

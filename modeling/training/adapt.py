@@ -18,7 +18,7 @@ from modeling.training.losses import ADVERSARIAL_BETAS, label_loss
 from modeling.training.predictors import load_saliency_model, load_translator
 from modeling.training.prepared import Prepared
 from modeling.training.quick import Source, Supervised
-from modeling.training.settings import AdaptSettings
+from modeling.training.settings.quick import AdaptSettings
 from modeling.training.workspace import Shelf, Workspace
 from msod_site.errors import UserError
 

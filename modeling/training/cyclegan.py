@@ -17,7 +17,7 @@ from modeling.training import checkpoints
 from modeling.training.examples import Example, first_view, second_view, square
 from modeling.training.loop import Outcome, Task, batch_of, descend, fit
 from modeling.training.losses import ADVERSARIAL_BETAS, label_loss
-from modeling.training.settings import CycleGANSettings
+from modeling.training.settings.paper import CycleGANSettings
 from modeling.training.tensors import from_images, grid_png, to_images
 from modeling.training.translator import Translator, make_generator
 from modeling.training.workspace import Shelf, Workspace

@@ -15,7 +15,7 @@ from modeling.training.losses import saliency_loss
 from modeling.training.predictors import load_saliency_model
 from modeling.training.prepared import Prepared
 from modeling.training.saliency import SaliencyModel
-from modeling.training.settings import AdaptSettings, QuickSettings
+from modeling.training.settings.quick import AdaptSettings, QuickSettings
 from modeling.training.translator import Translator
 from modeling.training.workspace import Shelf, Workspace
 from msod_site.errors import UserError

@@ -15,7 +15,8 @@ from modeling.networks.quick import STRIDE, QuickNetwork, Views
 from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
 from modeling.training.examples import first_view, resized, second_view, square
-from modeling.training.settings import QuickSettings, parse_settings
+from modeling.training.settings.fields import parse_settings
+from modeling.training.settings.quick import QuickSettings
 from modeling.training.tensors import from_images, stacked
 from modeling.training.workspace import Fetch, uncached
 from msod_site.devices import best_device

@@ -9,7 +9,8 @@ from datasets.imaging.scene import Scene
 from modeling.networks.cyclegan import Generator
 from modeling.training.checkpoints import Tensors
 from modeling.training.examples import resized, square
-from modeling.training.settings import CycleGANSettings, parse_settings
+from modeling.training.settings.fields import parse_settings
+from modeling.training.settings.paper import CycleGANSettings
 from modeling.training.tensors import from_images, to_images
 from msod_site.devices import best_device
 

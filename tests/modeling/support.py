@@ -9,7 +9,8 @@ from datasets.formats.images import encode_png
 from datasets.imaging.scene import Scene
 from datasets.imaging.synthetic import make_scene
 from modeling.training.examples import Example
-from modeling.training.settings import CycleGANSettings, QuickSettings
+from modeling.training.settings.paper import CycleGANSettings
+from modeling.training.settings.quick import QuickSettings
 from msod_site.reporting import Reporter
 
 HEIGHT, WIDTH = 60, 80

@@ -11,7 +11,7 @@ from modeling.training.adapt import train_adapt
 from modeling.training.cyclegan import BUFFER_SIZE, History, train_cyclegan
 from modeling.training.predictors import load_predictor
 from modeling.training.quick import Source, Supervised, train_quick
-from modeling.training.settings import AdaptSettings
+from modeling.training.settings.quick import AdaptSettings
 from msod_site.errors import UserError
 from tests.modeling.support import HEIGHT, WIDTH, tiny, tiny_gan
 

@@ -7,7 +7,7 @@ from modeling.training.adapt import train_adapt
 from modeling.training.cyclegan import train_cyclegan
 from modeling.training.loop import Task, batch_of, fit
 from modeling.training.quick import Source, train_quick
-from modeling.training.settings import AdaptSettings
+from modeling.training.settings.quick import AdaptSettings
 from msod_site.errors import UserError
 from tests.modeling.support import Killed, Recorder, tiny, tiny_gan
 

@@ -3,7 +3,9 @@ from dataclasses import asdict
 
 import pytest
 
-from modeling.training.settings import RECIPES, QuickSettings, parse_settings
+from modeling.training.settings import RECIPES
+from modeling.training.settings.fields import parse_settings
+from modeling.training.settings.quick import QuickSettings
 from msod_site.errors import UserError
 
 
