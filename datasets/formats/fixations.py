@@ -2,10 +2,10 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 
 COLUMNS = ("observer", "x", "y", "start_ms", "duration_ms")
@@ -33,12 +33,30 @@ class Fixations:
         """Rows and columns, to index an image with."""
         return self.y.astype(np.intp), self.x.astype(np.intp)
 
+    def inside(self, shape: tuple[int, int]) -> np.ndarray:
+        """Which of them fall on an image of this height and width."""
+        return (self.x >= 0) & (self.x < shape[1]) & (self.y >= 0) & (self.y < shape[0])
+
     def density(self, shape: tuple[int, int], sigma: float) -> np.ndarray:
         """Duration-weighted and blurred by `sigma` pixels: float32 that sums to 1, or all 0."""
-        dwell = np.zeros(shape, np.float32)
-        np.add.at(dwell, self.pixels(), self.duration_ms)
-        blurred = cv2.GaussianBlur(dwell, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
-        return blurred / (blurred.sum() or 1)
+        # Few rows and columns hold a fixation, so blurring is two thin matrix products.
+        (rows, row), (columns, column) = (np.unique(p, return_inverse=True) for p in self.pixels())
+        dwell = np.zeros((len(rows), len(columns)), np.float32)
+        np.add.at(dwell, (row, column), self.duration_ms / (self.duration_ms.sum() or 1))
+        down, across = bells(rows, shape[0], sigma), bells(columns, shape[1], sigma)
+        dwell /= down.sum(1) @ dwell @ across.sum(1) or 1
+        return down.T @ (dwell @ across)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS))
+
+
+def bells(centres: np.ndarray, length: int, sigma: float) -> np.ndarray:
+    """A row for each whole-numbered centre: a Gaussian of height 1, cut at four sigmas."""
+    offsets = np.arange(length)
+    bell = np.where(offsets <= 4 * sigma + 0.5, np.exp(-0.5 * (offsets / sigma) ** 2), 0)
+    return bell.astype(np.float32)[np.abs(offsets - centres[:, None])]
 
 
 def encode_fixations(fixations: Fixations) -> bytes:
