@@ -13,6 +13,28 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Worker",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Host name and process id", max_length=300, unique=True
+                    ),
+                ),
+                ("home", models.CharField(max_length=32)),
+                ("device", models.CharField(max_length=300)),
+                ("queues", models.JSONField(default=list)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -32,7 +54,7 @@ class Migration(migrations.Migration):
                 (
                     "queue",
                     models.CharField(
-                        choices=[("short", "Short"), ("long", "Long")],
+                        choices=[("short", "Short"), ("long", "Long"), ("gpu", "GPU")],
                         default="short",
                         max_length=10,
                     ),
@@ -42,11 +64,20 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="Listed only when it fails"),
                 ),
                 (
+                    "home",
+                    models.CharField(
+                        blank=True,
+                        help_text="Set if it needs the files of one MSOD_HOME's machine",
+                        max_length=32,
+                    ),
+                ),
+                (
                     "status",
                     models.CharField(
                         choices=[
                             ("queued", "Waiting"),
                             ("running", "Running"),
+                            ("waiting", "Waiting for its parts"),
                             ("done", "Done"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
@@ -59,6 +90,12 @@ class Migration(migrations.Migration):
                 (
                     "attempt",
                     models.PositiveIntegerField(default=0, help_text="Raised by each claim"),
+                ),
+                (
+                    "worker",
+                    models.CharField(
+                        blank=True, help_text="Who made the last claim", max_length=300
+                    ),
                 ),
                 (
                     "losses",
@@ -92,6 +129,22 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        help_text="Which created it",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="children",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "parts",
+                    models.ManyToManyField(
+                        help_text="What it last waited for", related_name="wholes", to="jobs.job"
                     ),
                 ),
             ],
