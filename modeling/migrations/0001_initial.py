@@ -25,14 +25,23 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("quick", "Saliency model"),
+                            ("paired", "Paired pseudo-NIR"),
                             ("cyclegan", "Pseudo-NIR"),
                             ("adapt", "Adaptation"),
+                            ("fcn", "Song’s FCN"),
+                            ("dcl", "DCL"),
+                            ("fit", "Fitted detector"),
+                            ("upload", "Uploaded model"),
                         ],
                         max_length=30,
                     ),
                 ),
-                ("source_hash", models.CharField(max_length=64)),
+                ("source_hash", models.CharField(blank=True, max_length=64)),
                 ("target_hash", models.CharField(blank=True, max_length=64)),
+                (
+                    "transductive",
+                    models.BooleanField(default=False, help_text="It sees all the target's images"),
+                ),
                 (
                     "settings",
                     models.JSONField(help_text="Every setting of the recipe, the seed among them"),
@@ -40,6 +49,14 @@ class Migration(migrations.Migration):
                 (
                     "environment",
                     models.JSONField(default=dict, help_text="Package versions and hardware"),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.dataset",
+                    ),
                 ),
                 (
                     "job",
@@ -52,6 +69,7 @@ class Migration(migrations.Migration):
                 (
                     "source",
                     models.ForeignKey(
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="datasets.version",
@@ -81,7 +99,11 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("saliency", "Saliency"), ("translator", "Translator")],
+                        choices=[
+                            ("saliency", "Saliency"),
+                            ("translator", "Translator"),
+                            ("detector", "Detector"),
+                        ],
                         max_length=20,
                     ),
                 ),
@@ -92,6 +114,10 @@ class Migration(migrations.Migration):
                 (
                     "settings",
                     models.JSONField(help_text="The network's, which an adapted model inherits"),
+                ),
+                (
+                    "network",
+                    models.CharField(help_text="The kind that its file names", max_length=20),
                 ),
                 (
                     "outcome",
@@ -223,6 +249,62 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.UniqueConstraint(fields=("evaluation", "entry"), name="one_result_each")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="PseudoVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.dataset",
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="jobs.job"
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.version",
+                    ),
+                ),
+                (
+                    "version",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.version",
+                    ),
+                ),
+                (
+                    "translator",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="pseudo_versions",
+                        to="modeling.trainedmodel",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("source", "translator"), name="made_once")
                 ],
             },
         ),
