@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from datasets.models import AuditEntry
+from django.db.models import Q, QuerySet
+
+from datasets.models import AuditEntry, Dataset
 from msod_site.accounts.models import User
 
 Topic = AuditEntry.Topic
@@ -18,5 +20,14 @@ def record_many(
 ) -> None:
     common = {"dataset_id": dataset_id, "actor": user.username if user else "", "topic": topic}
     AuditEntry.objects.bulk_create(
-        AuditEntry(subject=str(subject), change=change, **common) for subject, change in changes
+        AuditEntry(subject=str(subject)[:300], change=change, **common)
+        for subject, change in changes
     )
+
+
+def entries(dataset: Dataset, topic: str = "", text: str = "") -> QuerySet[AuditEntry]:
+    """Newest first. `text` is looked for in who made a change and in what it changed."""
+    found = dataset.audit.filter(topic=topic) if topic else dataset.audit.all()
+    if text := text.strip():
+        found = found.filter(Q(actor__icontains=text) | Q(subject__icontains=text))
+    return found.order_by("-pk")

@@ -6,6 +6,7 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
+from datasets import audit
 from datasets.formats.masks import encode_mask
 from datasets.models import GroundTruth, Mask, Sample
 from msod_site.accounts.models import User
@@ -57,6 +58,8 @@ def set_ground_truth(
     )
     truth.inputs.add(*inputs)
     Sample.objects.filter(pk=mask.sample_id).update(ground_truth=truth)
+    change = f"New ground truth ({method}). {note}".strip()
+    audit.record(mask.sample.dataset_id, user, audit.Topic.TRUTH, mask.sample, change)
     return truth
 
 
@@ -70,6 +73,7 @@ def withdraw(sample: Sample, user: User | None) -> None:
     note = "This mask was withdrawn, leaving no ground truth."
     sample.truths.create(mask_id=current.mask_id, method=WITHDRAWN, note=note, created_by=user)
     row.update(ground_truth=None)
+    audit.record(sample.dataset_id, user, audit.Topic.TRUTH, sample, "Ground truth withdrawn.")
 
 
 def history(sample: Sample) -> QuerySet[GroundTruth]:

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from datasets.views import (
     alignment,
+    audit,
     browse,
     calibration,
     catalogue,
@@ -25,6 +26,7 @@ in_dataset = [
     path("people/", people.people, name="people"),
     path("people/<int:membership_id>/", people.member, name="member"),
     path("invitations/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw"),
+    path("audit/", audit.page, name="audit"),
     path("imports/", imports.listing, name="imports"),
     path("imports/upload/", imports.begin_upload, name="begin_upload"),
     path("imports/<int:import_id>/", imports.detail, name="import"),

@@ -27,13 +27,21 @@ class InviteForm(RoleForm):
 
 @dataset_view(Role.ADMIN, "GET", "POST")
 def people(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    form, link = InviteForm(request.POST or None), None
-    if form.is_valid():
-        token = members.invite(dataset, **form.cleaned_data)
-        link = request.build_absolute_uri(reverse("datasets:join", args=[token]))
+    form = InviteForm(request.POST or None)
+    if not form.is_valid():
+        return _page(request, form)
+    token = members.invite(dataset, **form.cleaned_data, user=request.user)
+    return _page(request, form, reverse("datasets:join", args=[token]))
+
+
+def _page(
+    request: MemberRequest, form: InviteForm, path: str = "", resets: User | None = None
+) -> HttpResponse:
+    dataset = request.dataset
     context = {
         "form": form,
-        "link": link,
+        "link": path and request.build_absolute_uri(path),
+        "resets": resets,
         "local_only": request.get_host().startswith(("127.", "localhost", "[::1]")),
         "roles": Role.choices,
         "memberships": dataset.memberships.select_related("user").order_by("user__username"),
@@ -46,11 +54,14 @@ def people(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 def member(request: MemberRequest, dataset: Dataset, membership_id: int) -> HttpResponse:
     membership = get_object_or_404(dataset.memberships, pk=membership_id)
     form = RoleForm(request.POST)
+    if "reset" in request.POST:
+        path = members.issue_reset(membership, request.user)
+        return _page(request, InviteForm(), path, membership.user)
     if "remove" in request.POST:
-        members.change_role(membership, None)
+        members.change_role(membership, None, request.user)
         messages.success(request, f"Removed {membership.user}. Their work stays.")
     elif form.is_valid():
-        members.change_role(membership, form.cleaned_data["role"])
+        members.change_role(membership, form.cleaned_data["role"], request.user)
         messages.success(request, f"{membership.user} is now: {membership.get_role_display()}.")
     else:
         raise UserError("Choose one of the roles.")

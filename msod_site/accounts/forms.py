@@ -1,11 +1,15 @@
 from typing import Any
 
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth import forms
+from django.core.exceptions import ValidationError
+from django.forms import BaseForm
 
+from msod_site.accounts import throttle
 from msod_site.accounts.models import User
+from msod_site.errors import UserError
 
 
-class NewAccountForm(UserCreationForm):
+class NewAccountForm(forms.UserCreationForm):
     class Meta:
         model = User
         fields = ["username"]
@@ -13,6 +17,35 @@ class NewAccountForm(UserCreationForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["password1"].help_text = "At least 8 characters."
-        self.fields["password2"].help_text = ""
-        self.fields["password2"].label = "Password again"
+        _word_plainly(self, "password")
+
+
+class ResetForm(forms.SetPasswordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        _word_plainly(self, "new_password")
+
+
+class ChangeForm(ResetForm, forms.PasswordChangeForm):
+    pass
+
+
+class SignInForm(forms.AuthenticationForm):
+    def clean(self) -> dict[str, Any]:
+        username = self.cleaned_data.get("username")
+        if not username or not self.cleaned_data.get("password"):
+            return self.cleaned_data
+        assert self.request is not None
+        try:
+            throttle.admit(self.request, username)
+        except UserError as error:
+            raise ValidationError(str(error), code="throttled") from error
+        cleaned = super().clean()
+        throttle.clear(self.request, username)
+        return cleaned
+
+
+def _word_plainly(form: BaseForm, name: str) -> None:
+    first, second = form.fields[f"{name}1"], form.fields[f"{name}2"]
+    first.help_text = "At least 8 characters."
+    second.help_text, second.label = "", f"{first.label} again"

@@ -7,5 +7,7 @@ app_name = "accounts"
 urlpatterns = [
     path("login/", views.SignIn.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("password/", views.ChangePassword.as_view(), name="password"),
+    path("reset/<uidb64>/<token>/", views.ResetPassword.as_view(), name="reset"),
     path("setup/<str:token>/", views.setup, name="setup"),
 ]

@@ -2,19 +2,43 @@ from typing import Any
 
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, PasswordChangeView, PasswordResetConfirmView
+from django.contrib.messages.views import SuccessMessageMixin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from msod_site.accounts import first_admin
-from msod_site.accounts.forms import NewAccountForm
+from msod_site.accounts import first_admin, throttle
+from msod_site.accounts.forms import ChangeForm, NewAccountForm, ResetForm, SignInForm
 
 
 class SignIn(LoginView):
     template_name = "accounts/login.html"
+    form_class = SignInForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(**kwargs) | {"no_admin": first_admin.needed()}
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        status = 429 if form.has_error("__all__", "throttled") else 200
+        return self.render_to_response(self.get_context_data(form=form), status=status)
+
+
+class ChangePassword(SuccessMessageMixin, PasswordChangeView):
+    template_name = "accounts/password.html"
+    form_class = ChangeForm
+    success_url = "/"
+    success_message = "Your password is changed, and your other browsers are signed out."
+
+
+class ResetPassword(PasswordResetConfirmView):
+    template_name = "accounts/reset.html"
+    form_class = ResetForm
+    success_url = "/"
+    post_reset_login = True
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        throttle.clear(self.request, form.user.username)
+        return super().form_valid(form)
 
 
 @login_not_required

@@ -4,5 +4,7 @@ ROUTES = {
     "health": Rule(ANYONE, ANYONE),
     "accounts:login": Rule(ANYONE, ANYONE),
     "accounts:logout": Rule(post=SIGNED_IN),
+    "accounts:password": Rule(SIGNED_IN, SIGNED_IN),
+    "accounts:reset": Rule(ANYONE, ANYONE, args={"uidb64": "token"}),
     "accounts:setup": Rule(ANYONE, ANYONE, args={"token": "setup_token"}),
 }

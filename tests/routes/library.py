@@ -8,6 +8,7 @@ ROUTES = {
     "datasets:settings": Rule(ADMIN, ADMIN),
     "datasets:facet": Rule(post=ADMIN),
     "datasets:people": Rule(ADMIN, ADMIN),
+    "datasets:audit": Rule(ADMIN),
     "datasets:member": Rule(post=ADMIN),
     "datasets:withdraw": Rule(post=ADMIN),
     "datasets:imports": Rule(ADMIN, ADMIN),
