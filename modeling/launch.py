@@ -66,6 +66,7 @@ def start_training(
     parse_settings(RECIPES[recipe], plan.settings)
     _PLANNERS[recipe](plan)
     run = Run(
+        dataset=source.dataset,
         recipe=recipe,
         source=source,
         source_hash=source.hash,

@@ -52,7 +52,7 @@ def world(dataset, annotator, reviewer, admin, monkeypatch):
     run_queued_jobs()
     version, picture = freeze(dataset, "0:0:1"), blobs.put_bytes(b"picture")
     job = start_job([dataset], "never.run", "A job", {})
-    run = Run.objects.create(job=job, recipe="quick", source=version, settings={})
+    run = Run.objects.create(job=job, dataset=dataset, recipe="quick", source=version, settings={})
     model = TrainedModel.objects.create(
         name="m", kind="saliency", run=run, settings={}, outcome={"steps": 1}
     )

@@ -1,27 +1,36 @@
-from collections.abc import Iterator
-
 from django.db import models
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
-from datasets.models import Version
+from datasets.models import Dataset, Entry, Subset, Version
 from msod_site.jobs.models import Job
 
 
 class Recipe(models.TextChoices):
     QUICK = "quick", "Saliency model"
+    PAIRED = "paired", "Paired pseudo-NIR"
     CYCLEGAN = "cyclegan", "Pseudo-NIR"
     ADAPT = "adapt", "Adaptation"
+    FCN = "fcn", "Song’s FCN"
+    DCL = "dcl", "DCL"
+    FIT = "fit", "Fitted detector"
+    UPLOAD = "upload", "Uploaded model"
 
 
 class Run(models.Model):
-    """One training, with all that it takes to repeat it. Its status is its job's."""
+    """One training, with all that it takes to repeat it. Its status is its job's.
+
+    An uploaded model has one too, with no source.
+    """
 
     job = models.OneToOneField(Job, models.PROTECT, related_name="run")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
     recipe = models.CharField(max_length=30, choices=Recipe)
-    source = models.ForeignKey(Version, models.PROTECT, related_name="+")
-    source_hash = models.CharField(max_length=64)
+    source = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    source_hash = models.CharField(max_length=64, blank=True)
     target = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
     target_hash = models.CharField(max_length=64, blank=True)
+    transductive = models.BooleanField(default=False, help_text="It sees all the target's images")
     start = models.ForeignKey("TrainedModel", models.PROTECT, null=True, related_name="+")
     translator = models.ForeignKey("TrainedModel", models.PROTECT, null=True, related_name="+")
     settings = models.JSONField(help_text="Every setting of the recipe, the seed among them")
@@ -31,11 +40,20 @@ class Run(models.Model):
         return f"{self.recipe}-{self.pk}"
 
     def get_absolute_url(self) -> str:
-        return reverse("modeling:run", args=[self.source.dataset_id, self.pk])
+        return reverse("modeling:run", args=[self.dataset_id, self.pk])
 
     @property
     def data(self) -> str:
+        if self.source is None:
+            return "trained elsewhere"
         return f"{self.source} → {self.target}" if self.target else str(self.source)
+
+    def parents(self) -> list[tuple[str, "TrainedModel"]]:
+        """The models that shaped it, each with its part."""
+        made = PseudoVersion.objects.filter(version__in=[self.source_id, self.target_id])
+        parents = [("Started from", self.start), ("Pseudo-NIR by", self.translator)]
+        parents += [("Pseudo-NIR by", each.translator) for each in made]
+        return [(part, model) for part, model in parents if model]
 
 
 class TrainedModel(models.Model):
@@ -44,23 +62,67 @@ class TrainedModel(models.Model):
     class Kind(models.TextChoices):
         SALIENCY = "saliency"
         TRANSLATOR = "translator"
+        DETECTOR = "detector"
 
     name = models.CharField(max_length=80, unique=True)
     kind = models.CharField(max_length=20, choices=Kind)
     run = models.OneToOneField(Run, models.PROTECT, related_name="trained")
     sha256 = models.CharField(max_length=64, help_text="Of a safetensors file in the store")
     settings = models.JSONField(help_text="The network's, which an adapted model inherits")
+    network = models.CharField(max_length=20, help_text="The kind that its file names")
     outcome = models.JSONField(help_text="Steps, the selected step and its validation scores")
 
     def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return self.run.get_absolute_url()
+
+    @property
+    def label(self) -> str:
         return self.name
 
     @property
     def bands(self) -> list[int]:
         return self.settings.get("bands", [])
 
-    def lineage(self) -> Iterator["TrainedModel"]:
-        """This model, the one that it started from, and so on."""
-        yield self
-        if self.run.start:
-            yield from self.run.start.lineage()
+    def lineage(self) -> list["TrainedModel"]:
+        """This model, then every model that shaped it, each once."""
+        found = [self]
+        for model in found:
+            found += [parent for _, parent in model.run.parents() if parent not in found]
+        return found
+
+    def supervised_on(self) -> QuerySet[Entry]:
+        """The samples whose masks it or an ancestor was trained or selected on."""
+        runs = [each.run for each in self.lineage() if each.kind != self.Kind.TRANSLATOR]
+        sources = Entry.objects.filter(version__in=[run.source_id for run in runs])
+        return sources.filter(ground_truth__isnull=False).exclude(subset=Subset.TEST)
+
+    def looked_at(self) -> QuerySet[Entry]:
+        """The samples whose images it or an ancestor learned from without their masks."""
+        seen = Q(pk__in=[])
+        for model in self.lineage():
+            run = model.run
+            if run.target_id:
+                subsets = Subset.values if run.transductive else [Subset.TRAIN]
+                seen |= Q(version=run.target_id, subset__in=subsets)
+            if run.source_id and model.kind == self.Kind.TRANSLATOR:
+                seen |= Q(version=run.source_id) & ~Q(subset=Subset.TEST)
+        return Entry.objects.filter(seen)
+
+
+class PseudoVersion(models.Model):
+    """A copy of a version in which a translator made each RGB image's NIR view."""
+
+    job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+    source = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    translator = models.ForeignKey(TrainedModel, models.PROTECT, related_name="pseudo_versions")
+    dataset = models.OneToOneField(Dataset, models.PROTECT, null=True, related_name="+")
+    version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "translator"], name="made_once")]
+
+    def __str__(self) -> str:
+        return f"{self.source} with pseudo-NIR by {self.translator}"

@@ -1,6 +1,7 @@
 from tests.routes import ADMIN, REVIEWER, Rule
 
 ROUTES = {
+    "modeling:version_runs": Rule(REVIEWER),
     "modeling:experiments": Rule(REVIEWER),
     "modeling:train": Rule(ADMIN, ADMIN),
     "modeling:run": Rule(REVIEWER),
