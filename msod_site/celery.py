@@ -10,9 +10,9 @@ from contextlib import closing
 import django
 from celery import Celery
 from celery.exceptions import SecurityWarning
-from django.conf import settings
 from kombu.transport.sqlalchemy import Transport
 
+from msod_site import services
 from msod_site.processes import end_with_parent
 
 RUN_JOB = "msod.run_job"
@@ -25,7 +25,7 @@ Transport.polling_interval = 0.1
 # Celery's Django fix-up would put the working folder, and any `datasets` in it, first on the path.
 app = Celery("msod", include=["msod_site.jobs.tasks"], fixups=[])
 app.conf.update(
-    broker_url=f"sqla+sqlite:///{settings.BROKER_FILE}",
+    broker_url=services.REDIS_URL or f"sqla+sqlite:///{services.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
     # Early acknowledgement: the job's row and the sweep recover lost work, not the broker.
     task_acks_late=False,
@@ -45,7 +45,7 @@ def declare_queues() -> None:
 
 def drop_delivered_messages() -> None:
     """The SQL transport only hides a delivered message, and scans them all on every poll."""
-    with closing(sqlite3.connect(settings.BROKER_FILE)) as broker, broker:
+    with closing(sqlite3.connect(services.BROKER_FILE)) as broker, broker:
         broker.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 

@@ -5,15 +5,11 @@ from pathlib import Path
 
 import environ
 
+from msod_site import services
 from msod_site.home import home, secret_key
 
 env = environ.Env()
 PACKAGE = Path(__file__).parent
-
-# Ignoring one of these would put the data somewhere other than where it was meant to go.
-for _name in ("MSOD_DATABASE_URL", "MSOD_REDIS_URL", "MSOD_STORAGE_URL"):
-    if env.str(_name, default=""):
-        raise SystemExit(f"{_name} is not supported yet: everything is kept in MSOD_HOME.")
 
 HOME = home()
 try:
@@ -84,27 +80,11 @@ TEMPLATES = [
     }
 ]
 
-DATABASES: dict[str, dict[str, object]] = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": str(HOME / "msod.sqlite3"),
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            # A deferred transaction that has read can't wait for the write lock; it just fails.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA mmap_size=1073741824;",
-        },
-    }
-}
+DATABASES = services.DATABASES
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-BROKER_FILE = HOME / "broker.sqlite3"
 
 STORAGES = {
-    "default": {
-        "BACKEND": "msod_site.storage.disk.AtomicStorage",
-        "OPTIONS": {"location": HOME / "store"},
-    },
+    "default": services.STORE,
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

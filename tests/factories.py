@@ -105,5 +105,6 @@ def run_queued_jobs():
     ended = []
     while job := Job.objects.filter(status=Status.QUEUED).order_by("pk").first():
         execute(JobContext(job, lifecycle.claim(job.pk)))
-        ended.append(Job.objects.get(pk=job.pk))
+        if not (job := Job.objects.get(pk=job.pk)).active:
+            ended.append(job)
     return ended

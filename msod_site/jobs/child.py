@@ -16,7 +16,7 @@ def main(job_id: int, attempt: int) -> None:
     from msod_site.jobs.models import Job, Queue
 
     job = Job.objects.get(pk=job_id)
-    if job.queue == Queue.LONG:
+    if job.queue != Queue.SHORT:
         os.nice(5)  # Training yields the processor to short jobs too.
     execute(JobContext(job, attempt))
 

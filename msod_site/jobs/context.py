@@ -4,8 +4,8 @@ import logging
 import math
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -17,7 +17,7 @@ from django.utils.module_loading import import_string
 
 from msod_site.errors import UserError, describe
 from msod_site.jobs import lifecycle
-from msod_site.jobs.models import Job, LogLine, Picture, Point
+from msod_site.jobs.models import UNSUCCESSFUL, Job, LogLine, Picture, Point, Status
 from msod_site.reporting import Reporter
 from msod_site.storage import blobs
 
@@ -27,6 +27,11 @@ PROGRESS_SECONDS = 0.25
 
 class Stopped(BaseException):
     """The job was cancelled or taken over. Not an Exception, so that no handler swallows it."""
+
+
+class _Waiting(BaseException):
+    def __init__(self, parts: list[int]) -> None:
+        self.parts = parts
 
 
 class JobContext(Reporter):
@@ -51,6 +56,24 @@ class JobContext(Reporter):
         Otherwise just return the result from the function.
         """
         lifecycle.finish(self.job.pk, self.attempt, result)
+
+    def wait_for(self, children: Sequence[Job]) -> None:
+        """Return if these jobs are all done, and refuse if one failed or was cancelled.
+
+        Otherwise the worker is freed, and the function is called again from the top once they
+        have ended. So create them once, inside `atomic`, and call this outside it.
+        """
+        parts = list(Job.objects.filter(pk__in=[child.pk for child in children]).order_by("pk"))
+        if all(part.status == Status.DONE for part in parts):
+            return
+        broken = [part for part in parts if part.status in UNSUCCESSFUL]
+        if not broken:
+            raise _Waiting([part.pk for part in parts])
+        with self.atomic():
+            self.job.parts.set(parts)  # So that a retry finds them.
+        if failed := next((part for part in broken if part.status == Status.FAILED), None):
+            raise UserError(f"{failed.title} failed: {failed.error}")
+        raise UserError(f"{broken[0].title} was cancelled.")
 
     def progress(self, done: float, total: float, message: str = "") -> None:
         if done < total and time.monotonic() - self._reported_at < PROGRESS_SECONDS:
@@ -93,12 +116,18 @@ class JobContext(Reporter):
 def execute(context: JobContext) -> None:
     """Call the job's function and record how it ended."""
     job = context.job
-    with suppress(Stopped):
-        try:
-            context.finish(import_string(job.function)(context, **job.params) or {})
-        except (UserError, OSError) as error:
-            lifecycle.fail(job.pk, context.attempt, describe(error))
-        except Exception as error:
-            logger.exception("Job %s crashed", job.pk)
-            LogLine.objects.create(job=job, text=traceback.format_exc())
-            lifecycle.fail(job.pk, context.attempt, f"Unexpected {describe(error)}")
+    outer = lifecycle.running.set(job.pk)
+    try:
+        context.finish(import_string(job.function)(context, **job.params) or {})
+    except Stopped:
+        pass
+    except _Waiting as waiting:
+        lifecycle.park(job.pk, context.attempt, waiting.parts)
+    except (UserError, OSError) as error:
+        lifecycle.fail(job.pk, context.attempt, describe(error))
+    except Exception as error:
+        logger.exception("Job %s crashed", job.pk)
+        LogLine.objects.create(job=job, text=traceback.format_exc())
+        lifecycle.fail(job.pk, context.attempt, f"Unexpected {describe(error)}")
+    finally:
+        lifecycle.running.reset(outer)

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from typing import Any
 
 from django.db import connection
@@ -10,7 +11,9 @@ from tqdm import tqdm
 from msod_site.errors import UserError
 from msod_site.jobs import lifecycle
 from msod_site.jobs.context import JobContext, execute
-from msod_site.jobs.models import Job, Status
+from msod_site.jobs.models import ACTIVE, Job, Status
+
+POLL_SECONDS = 0.3
 
 
 class _Console(JobContext):
@@ -29,24 +32,57 @@ class _Console(JobContext):
 
 
 def run(job: Job) -> dict[str, Any]:
-    """Run a job that was created with `foreground=True`, and return its result."""
-    ended = threading.Event()
-    heart = threading.Thread(target=_beat, args=(job.pk, job.attempt, ended))
-    heart.start()
+    """Run a job that was created with `foreground=True`, and return its result.
+
+    If it waits for parts, this runs those that no worker has claimed.
+    """
     layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
+    outer = lifecycle.in_foreground.set(True)
     try:
         with tqdm(total=1, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
-            execute(_Console(job, bar))
+            _attempt(job, bar)
+            job.refresh_from_db()
+            while job.active:
+                _help_with(job, bar)
+                job.refresh_from_db()
     except KeyboardInterrupt:
         lifecycle.cancel(job)
         raise
     finally:
-        ended.set()
-        heart.join()
-    job.refresh_from_db()
+        lifecycle.in_foreground.reset(outer)
     if job.status == Status.DONE:
         return job.result
-    raise UserError(job.error or "The job was cancelled or taken over by a worker.")
+    raise UserError(job.error or "The job was cancelled.")
+
+
+def _help_with(job: Job, bar: tqdm) -> None:
+    if (part := _unclaimed(job)) is None:
+        bar.set_description_str(job.message, refresh=False)
+        bar.update(job.progress - bar.n)
+        time.sleep(POLL_SECONDS)
+        lifecycle.sweep()
+    elif attempt := lifecycle.claim(part.pk):
+        part.refresh_from_db()
+        part.attempt = attempt
+        _attempt(part, bar)
+
+
+def _unclaimed(job: Job) -> Job | None:
+    if job.status == Status.QUEUED:
+        return job
+    parts = job.parts.filter(status__in=ACTIVE).order_by("pk")
+    return next(filter(None, map(_unclaimed, parts)), None)
+
+
+def _attempt(job: Job, bar: tqdm) -> None:
+    ended = threading.Event()
+    heart = threading.Thread(target=_beat, args=(job.pk, job.attempt, ended))
+    heart.start()
+    try:
+        execute(_Console(job, bar))
+    finally:
+        ended.set()
+        heart.join()
 
 
 def _beat(job_id: int, attempt: int, ended: threading.Event) -> None:

@@ -1,21 +1,28 @@
 """Every change of a job's status. Each is one conditional update, so no two processes both win."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import F, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
 from msod_site.accounts.models import User
-from msod_site.jobs.models import ACTIVE, Job, LogLine, Queue, Status
+from msod_site.jobs import dispatch
+from msod_site.jobs.dispatch import SILENCE, SILENT
+from msod_site.jobs.models import ACTIVE, UNSUCCESSFUL, Job, LogLine, Queue, Status
 
-HEARTBEAT_SECONDS = 1.0
-SILENCE = timedelta(seconds=60)
-"""After this long without a heartbeat or a claim, the worker or the message counts as lost."""
+HEARTBEAT_SECONDS = min(SILENCE.total_seconds() / 5, 1.0)
 MAX_LOSSES = 3
+COMMAND = "a command"
+"""The worker's name of a job that runs in the foreground."""
+
+running: ContextVar[int | None] = ContextVar("running", default=None)
+"""The id of the job whose function is being called."""
+in_foreground: ContextVar[bool] = ContextVar("in_foreground", default=False)
 
 
 def create(
@@ -33,7 +40,7 @@ def create(
     It goes to a worker when the transaction commits. With `foreground` it is claimed at birth
     instead, and the caller passes it to `foreground.run`.
     """
-    claimed = {"status": Status.RUNNING, "attempt": 1, "started_at": timezone.now()}
+    claim = {"status": Status.RUNNING, "attempt": 1, "worker": COMMAND}
     job = Job.objects.create(
         function=function,
         title=title[:300],
@@ -41,24 +48,26 @@ def create(
         queue=queue,
         created_by=user,
         routine=routine,
-        **(claimed if foreground else {}),
+        parent_id=running.get(),
+        started_at=timezone.now() if foreground else None,
+        **(claim if foreground else {}),
     )
     if not foreground:
         _publish(job.pk)
     return job
 
 
-def claim(job_id: int) -> int | None:
+@transaction.atomic
+def claim(job_id: int, worker: str = COMMAND) -> int | None:
     """Take a waiting job and return the attempt's number. None if the message was a repeat."""
-    now = timezone.now()
-    with transaction.atomic():
-        won = Job.objects.filter(pk=job_id, status=Status.QUEUED).update(
-            status=Status.RUNNING,
-            attempt=F("attempt") + 1,
-            seen_at=now,
-            started_at=Coalesce("started_at", now),
-        )
-        return Job.objects.get(pk=job_id).attempt if won else None
+    won = Job.objects.filter(pk=job_id, status=Status.QUEUED).update(
+        status=Status.RUNNING,
+        attempt=F("attempt") + 1,
+        worker=worker,
+        seen_at=Now(),
+        started_at=Coalesce("started_at", timezone.now()),
+    )
+    return Job.objects.get(pk=job_id).attempt if won else None
 
 
 def held(job_id: int, attempt: int) -> QuerySet[Job]:
@@ -67,34 +76,65 @@ def held(job_id: int, attempt: int) -> QuerySet[Job]:
 
 
 def beat(job_id: int, attempt: int) -> bool:
-    return bool(held(job_id, attempt).update(seen_at=timezone.now()))
+    return bool(held(job_id, attempt).update(seen_at=Now()))
 
 
+@transaction.atomic
 def finish(job_id: int, attempt: int, result: dict[str, Any]) -> None:
     row = held(job_id, attempt)
     checkpoint = row.values_list("checkpoint", flat=True).first()
-    done = row.update(
-        status=Status.DONE, result=result, progress=1, checkpoint="", finished_at=timezone.now()
-    )
+    done = _end(row, job_id, Status.DONE, result=result, progress=1, checkpoint="")
     if done and checkpoint:
-        transaction.on_commit(lambda: default_storage.delete(checkpoint))
+        transaction.on_commit(lambda: default_storage.delete(checkpoint), robust=True)
 
 
 def fail(job_id: int, attempt: int, cause: str) -> None:
-    held(job_id, attempt).update(status=Status.FAILED, error=cause, finished_at=timezone.now())
+    _end(held(job_id, attempt), job_id, Status.FAILED, error=cause)
 
 
-def cancel(job: Job) -> None:
-    """Its process notices at its next write or heartbeat, and can write nothing more."""
-    Job.objects.filter(pk=job.pk, status__in=ACTIVE).update(
-        status=Status.CANCELLED, finished_at=timezone.now()
+@transaction.atomic
+def park(job_id: int, attempt: int, parts: Sequence[int]) -> None:
+    """Free the worker. The job is queued again once all its parts have ended."""
+    if held(job_id, attempt).update(status=Status.WAITING):
+        Job.objects.get(pk=job_id).parts.set(parts)
+        follow_parts(job_id)
+
+
+@transaction.atomic
+def follow_parts(job_id: int) -> None:
+    """Give a waiting job the progress of its parts, and wake it if they have all ended."""
+    row = Job.objects.filter(pk=job_id, status=Status.WAITING)
+    parts = Job.objects.filter(wholes=job_id).values_list("status", "progress")
+    under_way = [progress for status, progress in parts if status in ACTIVE]
+    ended = len(parts) - len(under_way)
+    row.update(
+        progress=(ended + sum(under_way)) / max(len(parts), 1),
+        message=f"{ended} of {len(parts)} done",
     )
+    if not under_way:
+        _requeue(row, job_id)
 
 
+@transaction.atomic
+def cancel(job: Job) -> None:
+    """Its process notices at its next write or heartbeat, and can write nothing more.
+
+    The jobs that it created are cancelled too, unless another job is waiting for them.
+    """
+    if _end(Job.objects.filter(pk=job.pk, status__in=ACTIVE), job.pk, Status.CANCELLED):
+        for child in job.children.filter(status__in=ACTIVE).order_by("-pk"):
+            if not child.wholes.filter(status__in=ACTIVE).exists():
+                cancel(child)
+
+
+@transaction.atomic
 def retry(job: Job) -> None:
-    """Run a failed or cancelled job again, from its last checkpoint."""
-    ended = Job.objects.filter(pk=job.pk, status__in=(Status.FAILED, Status.CANCELLED))
-    _requeue(ended, job.pk, "Started again.", error="", losses=0, started_at=None, finished_at=None)
+    """Run a failed or cancelled job again, from its last checkpoint, with its parts that were."""
+    ended = Job.objects.filter(status__in=UNSUCCESSFUL)
+    fresh = {"error": "", "losses": 0, "started_at": None, "finished_at": None}
+    if _requeue(ended.filter(pk=job.pk), job.pk, "Started again.", **fresh):
+        for part in ended.filter(Q(parent=job) | Q(wholes=job)).distinct().order_by("pk"):
+            retry(part)
 
 
 def release(job_id: int, attempt: int) -> None:
@@ -110,27 +150,36 @@ def lose(job_id: int, attempt: int, cause: str) -> None:
 
 
 def sweep() -> None:
-    """Recover the jobs whose worker or message was lost."""
-    for job in Job.objects.filter(status__in=ACTIVE, seen_at__lt=timezone.now() - SILENCE):
-        if job.status == Status.RUNNING:
-            lose(job.pk, job.attempt, "Its worker stopped answering.")
-        elif Job.objects.filter(pk=job.pk, seen_at=job.seen_at).update(seen_at=timezone.now()):
-            _publish(job.pk)
+    """Recover the jobs whose worker, message or wake-up was lost."""
+    for job in list(Job.objects.filter(SILENT, status=Status.RUNNING)):
+        lose(job.pk, job.attempt, "Its worker stopped answering.")
+    for job in list(Job.objects.filter(SILENT, status=Status.QUEUED).order_by("pk")):
+        _requeue(Job.objects.filter(SILENT, pk=job.pk, status=Status.QUEUED), job.pk)
+    for job in list(Job.objects.filter(status=Status.WAITING).order_by("-pk")):
+        follow_parts(job.pk)
 
 
-def _requeue(row: QuerySet[Job], job_id: int, why: str, **changes: Any) -> bool:
-    if not row.update(status=Status.QUEUED, seen_at=timezone.now(), **changes):
+@transaction.atomic
+def _end(row: QuerySet[Job], job_id: int, status: Status, **changes: Any) -> bool:
+    if not row.update(status=status, finished_at=timezone.now(), **changes):
         return False
-    LogLine.objects.create(job_id=job_id, text=why)
+    for whole in Job.objects.filter(parts=job_id, status=Status.WAITING):
+        follow_parts(whole.pk)
+    return True
+
+
+@transaction.atomic
+def _requeue(row: QuerySet[Job], job_id: int, why: str = "", **changes: Any) -> bool:
+    if not row.update(status=Status.QUEUED, seen_at=Now(), **changes):
+        return False
+    if why:
+        LogLine.objects.create(job_id=job_id, text=why)
     _publish(job_id)
     return True
 
 
 def _publish(job_id: int) -> None:
-    def send() -> None:
-        from msod_site.celery import RUN_JOB, app
-
-        app.send_task(RUN_JOB, [job_id], queue=Job.objects.get(pk=job_id).queue)
-
+    if in_foreground.get() and not dispatch.live_workers():
+        return
     # Robust: if the broker is away, the row is still there and the sweep sends it later.
-    transaction.on_commit(send, robust=True)
+    transaction.on_commit(lambda: dispatch.send(job_id), robust=True)

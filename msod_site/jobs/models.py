@@ -6,17 +6,21 @@ from django.utils import timezone
 class Queue(models.TextChoices):
     SHORT = "short"
     LONG = "long"
+    GPU = "gpu", "GPU"
+    """For workers with a GPU. While none is alive, those of the long queue stand in."""
 
 
 class Status(models.TextChoices):
     QUEUED = "queued", "Waiting"
     RUNNING = "running"
+    WAITING = "waiting", "Waiting for its parts"
     DONE = "done"
     FAILED = "failed"
     CANCELLED = "cancelled"
 
 
-ACTIVE = (Status.QUEUED, Status.RUNNING)
+ACTIVE = (Status.QUEUED, Status.RUNNING, Status.WAITING)
+UNSUCCESSFUL = (Status.FAILED, Status.CANCELLED)
 
 
 class Job(models.Model):
@@ -28,9 +32,19 @@ class Job(models.Model):
     queue = models.CharField(max_length=10, choices=Queue, default=Queue.SHORT)
     routine = models.BooleanField(default=False, help_text="Listed only when it fails")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="children", help_text="Which created it"
+    )
+    parts = models.ManyToManyField(
+        "self", symmetrical=False, related_name="wholes", help_text="What it last waited for"
+    )
+    home = models.CharField(
+        max_length=32, blank=True, help_text="Set if it needs the files of one MSOD_HOME's machine"
+    )
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=0, help_text="Raised by each claim")
+    worker = models.CharField(max_length=300, blank=True, help_text="Who made the last claim")
     losses = models.PositiveIntegerField(default=0, help_text="Attempts that died unexpectedly")
     progress = models.FloatField(default=0, help_text="0 to 1, of the current stage")
     message = models.CharField(max_length=300, blank=True)
@@ -52,7 +66,7 @@ class Job(models.Model):
 
     @property
     def can_retry(self) -> bool:
-        return self.status in (Status.FAILED, Status.CANCELLED)
+        return self.status in UNSUCCESSFUL
 
     @property
     def seconds(self) -> float:
@@ -60,6 +74,20 @@ class Job(models.Model):
         if self.started_at is None:
             return 0
         return ((self.finished_at or timezone.now()) - self.started_at).total_seconds()
+
+
+class Worker(models.Model):
+    """A running `msod worker` or `msod serve`. It removes its row when it stops."""
+
+    name = models.CharField(max_length=300, unique=True, help_text="Host name and process id")
+    home = models.CharField(max_length=32)
+    device = models.CharField(max_length=300)
+    queues = models.JSONField(default=list)
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class LogLine(models.Model):

@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 
 from msod_site.errors import UserError
+from msod_site.jobs import lifecycle
+from msod_site.jobs.models import Job
 from msod_site.storage import blobs
 
 
@@ -36,3 +38,20 @@ def hold(job, folder):
     Path(folder, "pid").write_text(str(os.getpid()))
     time.sleep(120)  # Silent, as in one long library call: only the worker can stop it.
     return {}
+
+
+def gather(job, parts=(), shared=()):
+    """Creates a job for each (name, params), waits for them and the shared ones, and adds up."""
+    with job.atomic():
+        if not job.job.children.exists():
+            for name, params in parts:
+                lifecycle.create(f"{__name__}.{name}", name, params)
+    waited = Job.objects.filter(pk__in=shared) | job.job.children.all()
+    job.wait_for(list(waited))
+    return {"sum": sum(part.result["sum"] for part in waited.all())}
+
+
+def fail_once(job):
+    if job.attempt == 1:
+        raise UserError("The cause.")
+    return {"sum": 10}
