@@ -57,6 +57,40 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Mask",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sha256", models.CharField(max_length=64)),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("drawn", "Drawn"),
+                            ("imported", "Imported"),
+                            ("merged", "Merged"),
+                            ("proposed", "Proposed by a model"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("coverage", models.FloatField(help_text="The salient share of the pixels")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="TagSet",
             fields=[
                 (
@@ -88,6 +122,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("description", models.TextField(blank=True)),
+                (
+                    "protocol",
+                    models.TextField(blank=True, help_text="How it was captured and labelled"),
+                ),
+                ("licence", models.TextField(blank=True)),
+                ("citation", models.TextField(blank=True)),
                 (
                     "synthetic",
                     models.BooleanField(default=False, help_text="Its pictures were generated"),
@@ -237,37 +277,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Mask",
+            name="Signature",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    "mask",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="signature",
+                        serialize=False,
+                        to="datasets.mask",
                     ),
                 ),
-                ("sha256", models.CharField(max_length=64)),
-                (
-                    "origin",
-                    models.CharField(
-                        choices=[
-                            ("drawn", "Drawn"),
-                            ("imported", "Imported"),
-                            ("merged", "Merged"),
-                            ("proposed", "Proposed by a model"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("coverage", models.FloatField(help_text="The salient share of the pixels")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "author",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
+                ("rater", models.CharField(max_length=20)),
             ],
         ),
         migrations.CreateModel(
@@ -589,11 +611,40 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("hash", models.CharField(max_length=64)),
-                ("ratio", models.CharField(max_length=60)),
+                (
+                    "ratio",
+                    models.CharField(help_text="Blank for folds and for lists", max_length=60),
+                ),
                 ("seed", models.BigIntegerField()),
+                (
+                    "split",
+                    models.JSONField(
+                        default=dict, help_text="The rest of how it was chosen and split"
+                    ),
+                ),
+                (
+                    "fold",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="From 1, if it is one of k folds"
+                    ),
+                ),
+                (
+                    "about",
+                    models.JSONField(
+                        default=dict, help_text="The dataset's name, licence and so on, then"
+                    ),
+                ),
+                (
+                    "warnings",
+                    models.JSONField(default=list, help_text="Where its split leaks or is uneven"),
+                ),
                 ("notes", models.TextField(blank=True)),
                 ("counts", models.JSONField(help_text="Samples by subset")),
                 ("labelled", models.JSONField(help_text="Samples with ground truth, by subset")),
+                (
+                    "gazed",
+                    models.JSONField(default=dict, help_text="Samples with fixations, by subset"),
+                ),
                 ("kinds", models.JSONField(help_text="Samples by kind")),
                 (
                     "purged_at",
@@ -618,13 +669,37 @@ class Migration(migrations.Migration):
                         to="datasets.dataset",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Export",
+            fields=[
                 (
-                    "export_job",
-                    models.ForeignKey(
-                        null=True,
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("options", models.JSONField(help_text="The format, and what it includes")),
+                (
+                    "sha256",
+                    models.CharField(blank=True, help_text="Blank until it is made", max_length=64),
+                ),
+                ("size", models.BigIntegerField(default=0)),
+                (
+                    "job",
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
+                        related_name="export",
                         to="jobs.job",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="exports",
+                        to="datasets.version",
                     ),
                 ),
             ],
