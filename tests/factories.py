@@ -96,7 +96,8 @@ def add_sample(
 
 
 def freeze(dataset, ratio="5:1:4", **options):
-    foreground.run(start_freeze(dataset, ratio, foreground=True, **options))
+    """Splits afresh, so that a test may ask one dataset for several ratios."""
+    foreground.run(start_freeze(dataset, ratio, foreground=True, **{"resplit": True} | options))
     return dataset.versions.latest("number")
 
 

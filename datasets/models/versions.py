@@ -3,7 +3,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from datasets.models.masks import GroundTruth
+from datasets.models.masks import GroundTruth, Mask
 from datasets.models.people import Dataset
 from datasets.models.samples import Revision, Sample
 from datasets.models.tags import TagSet
@@ -22,14 +22,18 @@ class Version(models.Model):
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
     hash = models.CharField(max_length=64)
-    ratio = models.CharField(max_length=60)
+    ratio = models.CharField(max_length=60, help_text="Blank for folds and for lists")
     seed = models.BigIntegerField()
+    split = models.JSONField(default=dict, help_text="The rest of how it was chosen and split")
+    fold = models.PositiveSmallIntegerField(default=0, help_text="From 1, if it is one of k folds")
+    about = models.JSONField(default=dict, help_text="The dataset's name, licence and so on, then")
+    warnings = models.JSONField(default=list, help_text="Where its split leaks or is uneven")
     notes = models.TextField(blank=True)
     counts = models.JSONField(help_text="Samples by subset")
     labelled = models.JSONField(help_text="Samples with ground truth, by subset")
+    gazed = models.JSONField(default=dict, help_text="Samples with fixations, by subset")
     kinds = models.JSONField(help_text="Samples by kind")
     purged_at = models.DateTimeField(null=True, help_text="When an observer was purged from it")
-    export_job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -70,3 +74,26 @@ class Entry(models.Model):
     @property
     def tags(self) -> dict[str, str]:
         return self.tagset.tags
+
+
+class Export(models.Model):
+    """A version's zip in one format. A version never changes, so it is made once."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="exports")
+    options = models.JSONField(help_text="The format, and what it includes")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="export")
+    sha256 = models.CharField(max_length=64, blank=True, help_text="Blank until it is made")
+    size = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"{self.version} as {self.options['format']}"
+
+
+class Signature(models.Model):
+    """Who drew a mask that came in an archive export, and so has no account here."""
+
+    mask = models.OneToOneField(Mask, models.CASCADE, primary_key=True, related_name="signature")
+    rater = models.CharField(max_length=20)
+
+    def __str__(self) -> str:
+        return self.rater

@@ -16,6 +16,7 @@ from datasets.models import Entry, Version
 from datasets.versions import manifest
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
+from msod_site.jobs import lifecycle
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job
 from msod_site.parallel import in_threads
@@ -35,13 +36,22 @@ def start_export(version: Version, folder: Path, *, foreground: bool = False) ->
 @transaction.atomic
 def start_download(version: Version, user: User) -> Job:
     """A version never changes, so its zip is made once."""
-    version.refresh_from_db()
-    if version.export_job is None:
-        function, title = f"{__name__}.to_zip", f"Export {version}"
-        params = {"version_id": version.pk}
-        version.export_job = start_job([version.dataset], function, title, params, user=user)
-        version.save(update_fields=["export_job"])
-    return version.export_job
+    if made := version.exports.first():
+        return made.job
+    function, title = f"{__name__}.to_zip", f"Export {version}"
+    job = start_job([version.dataset], function, title, {"version_id": version.pk}, user=user)
+    version.exports.create(options={"format": "folders"}, job=job)
+    return job
+
+
+@transaction.atomic
+def forget_exports(version: Version) -> list[str]:
+    """Drop the stored zips, and stop any that is being made. Returns the hashes that they had."""
+    exports = list(version.exports.select_related("job"))
+    for export in exports:
+        lifecycle.cancel(export.job)
+    version.exports.all().delete()
+    return [export.sha256 for export in exports if export.sha256]
 
 
 def to_folder(job: JobContext, version_id: int, folder: str) -> dict[str, Any]:
@@ -69,8 +79,10 @@ def to_zip(job: JobContext, version_id: int) -> dict[str, Any]:
                 with path.open("rb") as source, zipped.open(member, "w", force_zip64=True) as out:
                     shutil.copyfileobj(source, out)
                 path.unlink()
-        stored = {"bytes": archive.stat().st_size, "sha256": blobs.put_file(archive, move=True)}
-    return stored | {"url": version.get_absolute_url()}
+        size, sha256 = archive.stat().st_size, blobs.put_file(archive, move=True)
+    with job.atomic():
+        version.exports.filter(job=job.job).update(size=size, sha256=sha256)
+    return {"url": version.get_absolute_url()}
 
 
 def _check_destination(version: Version, folder: Path) -> None:

@@ -25,6 +25,8 @@ def start_freeze(
     *,
     unlabelled: bool | None = None,
     notes: str = "",
+    members: dict[str, str] | None = None,
+    resplit: bool = False,
     user: User | None = None,
     foreground: bool = False,
 ) -> Job:
@@ -35,7 +37,7 @@ def start_freeze(
     samples = dataset.samples.filter(archived=False)
     if not samples.exists():
         raise UserError(f"{dataset} has no samples to freeze.")
-    any_labelled = samples.filter(ground_truth__isnull=False).exists()
+    any_labelled = samples.exclude(ground_truth=None, fixations=None).exists()
     if unlabelled is False and not any_labelled:
         raise UserError(f"No sample of {dataset} has ground truth. Include the unlabelled ones.")
     params = {
@@ -44,13 +46,20 @@ def start_freeze(
         "seed": seed,
         "unlabelled": bool(unlabelled) or not any_labelled,
         "notes": notes,
+        "members": members,
     }
     title = f"Freeze {dataset}"
     return start_job([dataset], f"{__name__}.run", title, params, user=user, foreground=foreground)
 
 
 def run(
-    job: JobContext, dataset_id: int, ratio: str, seed: int, unlabelled: bool, notes: str
+    job: JobContext,
+    dataset_id: int,
+    ratio: str,
+    seed: int,
+    unlabelled: bool,
+    notes: str,
+    members: dict[str, str] | None,
 ) -> None:
     dataset = Dataset.objects.get(pk=dataset_id)
     job.progress(0, 3, "Reading the samples")
@@ -59,9 +68,12 @@ def run(
         dataset.samples.filter(archived=False).values(
             *("pk", "name", "kind", "alignment", "current", "ground_truth", "tagset"),
             *("current__spec", "ground_truth__mask__sha256", "tagset__text"),
+            *("fixations", "fixations__frozen_sha256", "fixations__sigma"),
         )
     )
-    rows = [row for row in everything if unlabelled or row["ground_truth"]]
+    rows = [row for row in everything if unlabelled or row["ground_truth"] or row["fixations"]]
+    if members:
+        rows = [row for row in everything if row["name"] in members]
     if not rows:
         raise UserError(f"{dataset} has no samples to freeze.")
 
@@ -71,7 +83,7 @@ def run(
         row["name"]: f"{bool(row['ground_truth'])} {tags[row['tagset__text']].get('situation')}"
         for row in rows
     }
-    subsets = split(strata, parse_ratio(ratio), seed)
+    subsets = members or split(strata, parse_ratio(ratio), seed)
     digest = manifest.version_hash(
         manifest.record(
             row["name"],
@@ -79,6 +91,7 @@ def run(
             row["current__spec"],
             row["ground_truth__mask__sha256"],
             tags[row["tagset__text"]],
+            row["fixations"] and (row["fixations__frozen_sha256"], row["fixations__sigma"]),
         )
         for row in rows
     )
@@ -90,6 +103,7 @@ def run(
         notes=notes,
         counts=_by_subset(list(subsets.values())),
         labelled=_by_subset([subsets[row["name"]] for row in rows if row["ground_truth"]]),
+        gazed=_by_subset([subsets[row["name"]] for row in rows if row["fixations"]]),
         kinds=Counter(row["kind"] for row in rows),
         created_by=job.job.created_by,
     )
@@ -101,6 +115,7 @@ def run(
             sample_id=row["pk"],
             revision_id=row["current"],
             ground_truth_id=row["ground_truth"],
+            fixations_id=row["fixations"],
             tagset_id=row["tagset"],
         )
         for row in rows

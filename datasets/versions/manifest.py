@@ -14,10 +14,21 @@ FORMAT = 1
 
 
 def record(
-    name: str, subset: str, spec: SceneSpec, mask_sha256: str | None, tags: dict[str, str]
+    name: str,
+    subset: str,
+    spec: SceneSpec,
+    mask_sha256: str | None,
+    tags: dict[str, str],
+    gaze: tuple[str, float] | None = None,
 ) -> dict[str, Any]:
-    """One sample's line. It has no database id, so another installation gets the same hash."""
-    return {"name": name, "subset": subset, **spec, "ground_truth": mask_sha256, "tags": tags}
+    """One sample's line. It has no database id, so another installation gets the same hash.
+
+    `gaze` is the hash that its fixations were frozen with, and their sigma.
+    """
+    line = {"name": name, "subset": subset, **spec, "ground_truth": mask_sha256, "tags": tags}
+    if gaze:
+        line["fixations"] = {"sha256": gaze[0], "sigma": gaze[1]}
+    return line
 
 
 def version_hash(records: Iterable[dict[str, Any]]) -> str:
@@ -28,9 +39,12 @@ def entries_of(version: Version, subset: str | None = None) -> QuerySet[Entry]:
     """Entries by name, with all that reading their pixels, masks and tags needs.
 
     `entry.revision.scene()` gives the pixels. `entry.ground_truth` is None for an unlabelled
-    sample, and otherwise `entry.ground_truth.mask.labels()` gives the mask.
+    sample, and otherwise `entry.ground_truth.mask.labels()` gives the mask. Likewise,
+    `entry.fixations` is None or a `FixationSet`.
     """
-    entries = version.entries.select_related("revision", "ground_truth__mask", "tagset")
+    entries = version.entries.select_related(
+        "revision", "ground_truth__mask", "fixations", "tagset"
+    )
     return (entries.filter(subset=subset) if subset else entries).order_by("name")
 
 

@@ -80,12 +80,13 @@ def download(request: MemberRequest, dataset: Dataset, number: int) -> HttpRespo
     if request.method == "POST":
         export.start_download(version, request.user)
         return redirect(version)
-    if version.export_job is None or "sha256" not in version.export_job.result:
+    made = version.exports.exclude(sha256="").first()
+    if made is None:
         raise Http404
     require_sight(
         request.user, version.entries.exclude(ground_truth=None).values_list("sample", flat=True)
     )
-    file = blobs.local_path(version.export_job.result["sha256"]).open("rb")
+    file = blobs.local_path(made.sha256).open("rb")
     response = FileResponse(file, as_attachment=True, filename=f"{file_safe(str(version))}.zip")
     response.block_size = 2**20
     return response
