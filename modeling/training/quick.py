@@ -12,7 +12,7 @@ from modeling.networks.quick import Logits
 from modeling.training.examples import Example, labelled
 from modeling.training.loop import Outcome, Task, batch_of, descend, fit, schedule
 from modeling.training.losses import saliency_loss
-from modeling.training.predictors import load_saliency_model
+from modeling.training.predictors import load_saliency_model, load_translator
 from modeling.training.prepared import Prepared
 from modeling.training.saliency import SaliencyModel
 from modeling.training.settings.quick import AdaptSettings, QuickSettings
@@ -53,9 +53,15 @@ class Source:
 
 
 def train_quick(
-    source: Source, settings: QuickSettings, workspace: Workspace, start: Path | None = None
+    source: Source,
+    settings: QuickSettings,
+    workspace: Workspace,
+    start: Path | None = None,
+    *,
+    translator: Path | None = None,
 ) -> Outcome:
     """Train and write `workspace.model_file`. A `start` model sets the backbone and size."""
+    pseudo = load_translator(translator) if translator else None
     torch.manual_seed(settings.seed)
     if start is None:
         model = SaliencyModel(settings, workspace.cache)
@@ -64,7 +70,7 @@ def train_quick(
         earlier = model.settings
         model.settings = replace(settings, backbone=earlier.backbone, size=earlier.size)
     with Shelf(workspace.folder) as shelf:
-        train, validation = source.prepare(model, shelf, workspace.reporter)
+        train, validation = source.prepare(model, shelf, workspace.reporter, pseudo)
         task = Supervised(train, validation, settings)
         steps = settings.steps_for(len(train))
         outcome = fit(task, steps=steps, seed=settings.seed, workspace=workspace)

@@ -62,6 +62,14 @@ class SaliencyModel:
         model.network.load_state_dict(tensors)
         return model
 
+    @staticmethod
+    def check(tensors: Tensors, header: dict[str, Any]) -> QuickSettings:
+        """Raise unless the weights fit the header. The backbone is not needed for that."""
+        settings = parse_settings(QuickSettings, header["settings"])
+        channels = 0 if settings.backbone == "scratch" else tensors["encoder.1.0.weight"].shape[1]
+        QuickNetwork(channels).load_state_dict(tensors)
+        return settings
+
     def save(self, path: Path) -> None:
         header = {
             "kind": self.KIND,
@@ -103,6 +111,10 @@ class SaliencyModel:
         large = (torch.from_numpy(resized(each, rows, columns)) for each in logits)
         return [each.mul(SHARPNESS).sigmoid_().mul_(255).round_().byte().numpy() for each in large]
 
-    def predict(self, scene: Scene) -> np.ndarray:
-        views = self.collate([[self.encode(view) for view in self.views_of(scene)]])
+    def predict(self, scene: Scene, mode: str = "auto") -> np.ndarray:
+        shown = self.views_of(scene)
+        if mode in ("rgbn", "nir") and len(shown) == 1:
+            raise UserError("It has no NIR view, which this test mode needs.")
+        shown = {"rgb": shown[:1], "rgb2": shown[:1], "nir": shown[1:]}.get(mode, shown)
+        views = self.collate([[self.encode(view) for view in shown]])
         return self.maps(views, scene.height, scene.width)[0]

@@ -5,7 +5,7 @@ import pytest
 
 from datasets.imaging.scene import Scene
 from modeling.training.examples import Example
-from modeling.training.predictors import load_predictor
+from modeling.training.predictors import load_predictor, load_saliency_model
 from modeling.training.quick import Source, train_quick
 from msod_site.errors import UserError
 from tests.modeling.support import HEIGHT, WIDTH, overlap, tiny
@@ -13,7 +13,7 @@ from tests.modeling.support import HEIGHT, WIDTH, overlap, tiny
 
 def trained(space, train, validation=(), start=None, **changes):
     train_quick(Source(train, validation), tiny(**changes), space, start)
-    return load_predictor(space.model_file)
+    return load_saliency_model(space.model_file)
 
 
 def mean_overlap(model, examples):
