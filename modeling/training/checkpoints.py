@@ -3,18 +3,21 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from modeling.training.settings.fields import Settings, parse_settings
 from msod_site.errors import UserError
 
 FORMAT = 1
 Tensors = dict[str, Tensor]
+_Network = TypeVar("_Network", bound=nn.Module)
+_Settings = TypeVar("_Settings", bound=Settings)
 
 
 def save(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
@@ -29,12 +32,48 @@ def load(path: Path) -> tuple[Tensors, dict[str, Any]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["msod"])
+            is_newer = header["format"] > FORMAT
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise UserError(f"{path.name} is damaged, or is not a model that MSOD saved.") from error
-    if header["format"] > FORMAT:
+    if is_newer:
         raise UserError(f"{path.name} was saved by a newer MSOD. Upgrade to use it.")
     return tensors, header
+
+
+def settings_in(header: Mapping[str, Any], kind: str, recipe: type[_Settings]) -> _Settings:
+    """The settings of a model file, which must be of this kind. It may come from anywhere."""
+    if header.get("kind") != kind:
+        raise UserError(f"That model is of the kind “{header.get('kind')}”, not “{kind}”.")
+    try:
+        return parse_settings(recipe, header["settings"])
+    except (KeyError, AttributeError, TypeError) as error:
+        raise UserError("The model's file does not say what its settings are.") from error
+
+
+def allocate(outline: _Network) -> _Network:
+    """Give a network that was built on the meta device unset weights, channels last.
+
+    Building it there spares the random numbers, which take seconds for VGG16.
+    """
+    blanks = {}
+    for name, tensor in outline.state_dict().items():
+        layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
+        blanks[name] = torch.empty(tensor.shape, memory_format=layout)
+    outline.load_state_dict(blanks, assign=True)
+    return outline
+
+
+def fill(outline: _Network, tensors: Tensors) -> _Network:
+    """Give a network a file's weights, if they are the ones that it takes."""
+    wanted = outline.state_dict()
+    for name in sorted(wanted.keys() | tensors.keys()):
+        if name not in wanted or name not in tensors or wanted[name].shape != tensors[name].shape:
+            raise UserError(f"The model's weights don't fit its settings, starting with “{name}”.")
+        if not tensors[name].is_floating_point() or not tensors[name].float().sum().isfinite():
+            raise UserError(f"The model's weights “{name}” are not all finite real numbers.")
+    allocate(outline).load_state_dict(tensors)
+    return outline
 
 
 def nest(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:

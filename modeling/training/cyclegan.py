@@ -42,10 +42,11 @@ def train_cyclegan(
         raise UserError("The target has no training samples with a NIR view.")
     reporter = workspace.reporter
     reporter.log(f"Training on {len(source)} RGB images and {len(with_nir)} NIR images.")
+    steps = settings.steps_for(max(len(source), len(with_nir)))
     torch.manual_seed(settings.seed)
     with Shelf(workspace.folder) as shelf:
         task = _CycleGAN({"rgb": source, "nir": with_nir}, settings, shelf)
-        outcome = fit(task, steps=settings.steps, seed=settings.seed, workspace=workspace)
+        outcome = fit(task, steps=steps, seed=settings.seed, workspace=workspace)
     header = {"kind": Translator.KIND, "settings": asdict(settings)}
     checkpoints.save(workspace.model_file, task.product.state_dict(), header)
     return outcome

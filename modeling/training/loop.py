@@ -4,6 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from statistics import fmean
 
@@ -14,14 +15,18 @@ from torch.optim import Optimizer
 
 from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
+from modeling.training.memory import enough_memory
 from modeling.training.workspace import Workspace
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 
-CHECKS = 10  # validations in a run; every other one has a picture
 CURVE_POINTS = 100
 MOST_STEPS_A_POINT = 50  # so that a long run shows a curve early
 CHECKPOINT_SECONDS = 120
+# Weights up to this many are also saved at each check. More would take longer than a short run.
+FEW_WEIGHTS = 10_000_000
+Losses = dict[str, Tensor]
+"""Detached scalars by curve name. They stay on the device, since reading one waits for it."""
 
 
 class Task(ABC):
@@ -37,9 +42,13 @@ class Task(ABC):
     """The module that the model file keeps."""
     settling = 0.0
     """The share of the run whose weights are never selected."""
+    checks = 10
+    """Validations in a run. Every other one has a picture."""
 
     @abstractmethod
-    def step(self, number: int, steps: int, rng: np.random.Generator) -> dict[str, float]:
+    def step(
+        self, number: int, steps: int, rng: np.random.Generator
+    ) -> Mapping[str, float | Tensor]:
         """Make update `number`, from 0, and return its losses by curve name."""
 
     @abstractmethod
@@ -58,24 +67,26 @@ class Outcome:
     validation: dict[str, float] | None = None
 
 
+@enough_memory()
 def fit(task: Task, *, steps: int, seed: int, workspace: Workspace) -> Outcome:
     """Train, or resume, and leave the selected weights in `task.product`."""
     reporter = workspace.reporter
     outcome, best = _resume(task, reporter)
-    losses: dict[str, list[float]] = defaultdict(list)
+    curves = _Curves(reporter)
+    is_small = sum(each.numel() for each in task.modules.parameters()) <= FEW_WEIGHTS
     saved_at = time.monotonic()
     for done in range(outcome.steps + 1, steps + 1):
         reporter.progress(done - 1, steps, "Training")
-        for name, value in _step(task, done - 1, steps, seed).items():
-            losses[name].append(value)
+        curves.add(done, _step(task, done - 1, steps, seed))
         outcome.steps = done
         if _is_due(done, steps, max(CURVE_POINTS, steps // MOST_STEPS_A_POINT)):
-            reporter.scalars(done, {name: fmean(values) for name, values in losses.items()})
-            losses.clear()
-        checked = _is_due(done, steps, CHECKS)
+            curves.plot(done)
+        checked = _is_due(done, steps, task.checks)
         if checked:
+            curves.read()
             best = _check(task, outcome, steps, reporter) or best
-        if checked or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+        if (checked and is_small) or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            curves.read()
             _checkpoint(task, outcome, best, workspace)
             saved_at = time.monotonic()
     reporter.progress(steps, steps, "Training")
@@ -88,16 +99,24 @@ def fit(task: Task, *, steps: int, seed: int, workspace: Workspace) -> Outcome:
 
 
 def descend(optimiser: Optimizer, loss: Tensor) -> None:
+    """One update of the optimiser's own weights. No others get a gradient."""
     optimiser.zero_grad()
-    loss.backward()
+    groups = optimiser.param_groups
+    loss.backward(
+        inputs=[each for group in groups for each in group["params"] if each.requires_grad]
+    )
     optimiser.step()
 
 
 def schedule(optimiser: Optimizer, peak: float, number: int, steps: int) -> None:
-    """Warm up over a twentieth of the run, then fall along a cosine."""
+    """Warm up over a twentieth of the run, then fall along a cosine.
+
+    A group of weights with a `boost` gets that many times the rate.
+    """
     warm, fall = (number + 1) / (steps / 20), (1 + math.cos(math.pi * number / steps)) / 2
     for group in optimiser.param_groups:
-        group["lr"] = peak * min(warm, fall)
+        rate = peak * group.get("boost", 1) * min(warm, fall)
+        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
 
 
 def batch_of(count: int, size: int, number: int, seed: int) -> list[int]:
@@ -108,23 +127,44 @@ def batch_of(count: int, size: int, number: int, seed: int) -> list[int]:
     return [int(orders[lap][place]) for lap, place in places]
 
 
+class _Curves:
+    """Losses on their way to the reporter. A GPU's are read many steps at a time."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self.reporter = reporter
+        self.unread: list[tuple[int, str, float | Tensor]] = []
+        self.values: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, step: int, losses: Mapping[str, float | Tensor]) -> None:
+        self.unread += [(step, name, loss) for name, loss in losses.items()]
+        if not any(isinstance(loss, Tensor) and loss.is_cuda for loss in losses.values()):
+            self.read()
+
+    def read(self) -> None:
+        for step, name, loss in self.unread:
+            self.values[name].append(float(loss))
+            if not math.isfinite(self.values[name][-1]):
+                raise UserError(
+                    f"The loss stopped being a number (NaN) at step {step}. "
+                    "Lower the learning rate."
+                )
+        self.unread.clear()
+
+    def plot(self, step: int) -> None:
+        self.read()
+        self.reporter.scalars(step, {name: fmean(each) for name, each in self.values.items()})
+        self.values.clear()
+
+
 def _is_due(done: int, steps: int, times: int) -> bool:
     return done * times // steps > (done - 1) * times // steps
 
 
-def _step(task: Task, number: int, steps: int, seed: int) -> dict[str, float]:
+def _step(task: Task, number: int, steps: int, seed: int) -> Mapping[str, float | Tensor]:
     rng = np.random.default_rng([seed, number])
     torch.manual_seed(int(rng.integers(2**62)))
     task.modules.train()
-    try:
-        losses = task.step(number, steps, rng)
-    except torch.OutOfMemoryError as error:
-        raise UserError("The device ran out of memory. Lower the batch or image size.") from error
-    if not all(map(math.isfinite, losses.values())):
-        raise UserError(
-            f"The loss stopped being a number (NaN) at step {number + 1}. Lower the learning rate."
-        )
-    return losses
+    return task.step(number, steps, rng)
 
 
 @torch.no_grad()
@@ -132,7 +172,7 @@ def _check(task: Task, outcome: Outcome, steps: int, reporter: Reporter) -> Tens
     """Validate and report. Returns a copy of the weights if they are the best so far."""
     task.modules.eval()
     done = outcome.steps
-    if _is_due(done, steps, CHECKS // 2):
+    if _is_due(done, steps, task.checks // 2):
         caption, png = task.picture()
         reporter.picture(f"Step {done}. {caption}", png)
     scores = task.validate()

@@ -1,10 +1,18 @@
 """Losses that recipes share. All take logits, so none takes the logarithm of 0."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 ADVERSARIAL_BETAS = (0.5, 0.999)
+
+
+def adversarial_adam(network: nn.Module, rate: float) -> torch.optim.Adam:
+    """DCGAN's optimiser, for a network that is already on its device."""
+    recorded = next(network.parameters()).is_cuda
+    return torch.optim.Adam(
+        network.parameters(), rate, ADVERSARIAL_BETAS, fused=True, capturable=recorded
+    )
 
 
 def label_loss(logits: Tensor, label: float) -> Tensor:
