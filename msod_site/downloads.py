@@ -1,15 +1,19 @@
 """Responses that the browser saves and never shows, whatever is in them."""
 
 from collections.abc import Iterable
-from io import BytesIO
 
-from django.http import FileResponse
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
 
 from msod_site.tables import csv_text
 
 
-def csv_download(name: str, rows: Iterable[Iterable[object]]) -> FileResponse:
-    data = BytesIO(csv_text(rows).encode("utf-8-sig"))
-    return FileResponse(
-        data, as_attachment=True, filename=f"{name}.csv", content_type="text/csv; charset=utf-8"
-    )
+def download(
+    name: str, data: bytes, content_type: str = "application/octet-stream"
+) -> HttpResponse:
+    disposition = str(content_disposition_header(True, name))
+    return HttpResponse(data, content_type, headers={"Content-Disposition": disposition})
+
+
+def csv_download(name: str, rows: Iterable[Iterable[object]]) -> HttpResponse:
+    return download(f"{name}.csv", csv_text(rows).encode("utf-8-sig"), "text/csv; charset=utf-8")

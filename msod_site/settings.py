@@ -2,6 +2,7 @@
 
 import zlib
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
 
@@ -16,6 +17,9 @@ try:
     SECRET_KEY = secret_key(HOME)
 except OSError as error:
     raise SystemExit(f"MSOD_HOME can't be used: {HOME}: {error.strerror}") from None
+SECRET_KEY = env.str("MSOD_SECRET_KEY", default="") or SECRET_KEY
+if len(SECRET_KEY) < 50:
+    raise SystemExit("MSOD_SECRET_KEY must have at least 50 random characters.")
 try:
     CACHE_BYTES = int(env.float("MSOD_CACHE_GB", 10) * 1e9)
 except ValueError:
@@ -26,7 +30,22 @@ IMPORT_ROOTS = [
 
 DEBUG = False
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+URL = env.str("MSOD_URL", default="").strip().rstrip("/")
+_address = urlsplit(URL)
+if URL and (_address.scheme not in ("http", "https") or not _address.hostname or _address.path):
+    raise SystemExit(f"MSOD_URL must be like https://msod.example.org, not {URL}.")
 ALLOWED_HOSTS = LOOPBACK_HOSTS + env.list("MSOD_ALLOWED_HOSTS", default=[])
+if _address.hostname:
+    ALLOWED_HOSTS.append(_address.hostname)
+    CSRF_TRUSTED_ORIGINS = [URL]
+if _address.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _address.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    # Under the year that browsers' preload lists ask for, so that a lab can still go back.
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -47,6 +66,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "msod_site.security.content_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -111,6 +131,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:login"
 LOGIN_REDIRECT_URL = "/"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 # Browsers share cookies between ports, so Django's names would clash with other local sites.
 SESSION_COOKIE_NAME = "msod_session"
 CSRF_COOKIE_NAME = "msod_csrf"
@@ -123,7 +144,8 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "formatters": {"plain": {"class": "msod_site.security.LogFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

@@ -28,6 +28,15 @@ document.addEventListener("keydown", (event) => {
   control.click();
 });
 
+/** The content security policy allows no `style` attribute, so sizes come as data. */
+function applyShares() {
+  for (const element of document.querySelectorAll("[data-share]"))
+    if (element instanceof HTMLElement)
+      element.style.setProperty("--share", element.dataset.share ?? "0");
+}
+document.addEventListener("htmx:afterSwap", applyShares);
+applyShares();
+
 /** Charts load their library only on pages that have one. */
 async function drawCharts() {
   if (document.querySelector("[data-chart]")) (await import("./charts.js")).drawAll();

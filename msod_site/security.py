@@ -1,0 +1,36 @@
+"""What keeps users' text and files from being run."""
+
+import logging
+from collections.abc import Callable
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+
+POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+Responder = Callable[[HttpRequest], HttpResponseBase]
+
+
+def content_policy(respond: Responder) -> Responder:
+    """Middleware: a page may load and run only MSOD's own files, and nothing inline."""
+
+    def with_policy(request: HttpRequest) -> HttpResponseBase:
+        response = respond(request)
+        response["Content-Security-Policy"] = POLICY
+        return response
+
+    return with_policy
+
+
+def printable(text: str, keep: str = "") -> str:
+    """With control characters spelled out, so a name can't forge a line or steer a terminal."""
+    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
+
+
+class LogFormatter(logging.Formatter):
+    """Only a record's first line starts at the margin."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record), keep="\n").replace("\n", "\n  ")

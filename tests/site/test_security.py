@@ -1,0 +1,100 @@
+import logging
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+
+from datasets import audit, members, truth
+from datasets.catalogue import describe_dataset
+from datasets.models import Role
+from msod_site.security import LogFormatter
+from msod_site.storage import blobs
+from tests.factories import add_sample, box
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("msod_site", "datasets", "annotation", "modeling")
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def sources(pattern):
+    return {path: path.read_text() for each in PACKAGES for path in (ROOT / each).rglob(pattern)}
+
+
+def test_pages_may_run_nothing_inline_or_from_elsewhere(client, db):
+    policy = client.get("/login/")["Content-Security-Policy"]
+    assert policy.startswith("default-src 'self';")
+    assert "unsafe" not in policy
+
+
+def test_no_template_needs_what_the_policy_forbids():
+    forbidden = re.compile(
+        r'\s(style|on[a-z]+|hx-on[^=]*)="|<style|<script(?![^>]*\ssrc=)|src="http'
+    )
+    assert [path.name for path, text in sources("*.html").items() if forbidden.search(text)] == []
+
+
+def test_no_source_unpickles_or_reads_xml_with_entities():
+    forbidden = re.compile(
+        r"import pickle|allow_pickle=True|torch\.load\(|import lxml|from lxml"
+        r"|from xml\S* import (?!Element\b|ParseError\b)|import xml"
+    )
+    assert [path.name for path, text in sources("*.py").items() if forbidden.search(text)] == []
+
+
+def test_a_write_without_the_csrf_token_is_refused(dataset, admin):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(admin)
+    assert (
+        client.post(reverse("datasets:people", args=[dataset.pk]), {"role": 3}).status_code == 403
+    )
+    assert not dataset.invitations.exists()
+
+
+def test_an_uploaded_page_is_only_ever_a_download(dataset, admin, client_of):
+    revision = add_sample(dataset, "scene").revision
+    page = blobs.put_bytes(b"<!doctype html><script>alert(1)</script>")
+    revision.originals = [{"slot": "rgb", "name": 'a"\r\nX: y.html', "sha256": page, "bytes": 1}]
+    revision.save()
+    response = client_of(admin).get(reverse("datasets:original", args=[dataset.pk, revision.pk, 0]))
+    assert response["Content-Disposition"].startswith("attachment")
+    assert "html" not in response["Content-Type"]
+    assert response["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_name_cannot_forge_a_log_line_or_steer_the_terminal():
+    record = logging.makeLogRecord({"msg": "Bad file %s", "args": ("a\nSigned in\x1b[2J\r",)})
+    assert LogFormatter().format(record) == "Bad file a\n  Signed in\\x1b[2J\\r"
+
+
+def test_the_audit_log_says_who_changed_truth_and_roles(dataset, admin, annotator, client_of):
+    sample = add_sample(dataset, "=1+1", mask=box())
+    truth.withdraw(sample, admin)
+    members.change_role(annotator.memberships.get(), Role.REVIEWER, admin)
+    members.invite(dataset, Role.ADMIN, MARKUP, admin)
+    describe_dataset(dataset, MARKUP, "")
+    assert [(each.actor, each.change) for each in audit.entries(dataset)] == [
+        ("admin", "Invited as admin."),
+        ("admin", "Changed from annotator to reviewer."),
+        ("admin", "Ground truth withdrawn."),
+        ("", "New ground truth (imported)."),
+    ]
+    client, url = client_of(admin), reverse("datasets:audit", args=[dataset.pk])
+    assert MARKUP not in client.get(url).text
+    table = client.get(url, {"csv": 1, "topic": "truth"}).getvalue().decode()
+    assert table.count(",'=1+1,") == 2
+    assert "Invited" not in table
+
+
+@pytest.mark.parametrize(
+    ("url", "said"), [("https://msod.example.org", "no issues"), ("msod.example.org", "MSOD_URL")]
+)
+def test_the_address_alone_makes_the_deployment_check_clean(url, said):
+    command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
+    env = os.environ | {"MSOD_URL": url}
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    assert said in done.stdout + done.stderr
