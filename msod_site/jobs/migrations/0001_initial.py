@@ -13,6 +13,18 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Installation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=32)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Worker",
             fields=[
                 (
@@ -95,6 +107,12 @@ class Migration(migrations.Migration):
                     "worker",
                     models.CharField(
                         blank=True, help_text="Who made the last claim", max_length=300
+                    ),
+                ),
+                (
+                    "turn",
+                    models.CharField(
+                        blank=True, help_text="What this attempt has to itself", max_length=100
                     ),
                 ),
                 (
