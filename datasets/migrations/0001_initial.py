@@ -79,6 +79,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("coverage", models.FloatField(help_text="The salient share of the pixels")),
+                (
+                    "doubt",
+                    models.FloatField(
+                        help_text="0 to 1: how unsure the proposing model was", null=True
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "author",

@@ -47,6 +47,12 @@ class Migration(migrations.Migration):
                     models.JSONField(help_text="Every setting of the recipe, the seed among them"),
                 ),
                 (
+                    "flops",
+                    models.FloatField(
+                        default=0, help_text="As estimated, to calibrate later estimates"
+                    ),
+                ),
+                (
                     "environment",
                     models.JSONField(default=dict, help_text="Package versions and hardware"),
                 ),
@@ -264,7 +270,6 @@ class Migration(migrations.Migration):
                 (
                     "dataset",
                     models.OneToOneField(
-                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="datasets.dataset",
