@@ -18,6 +18,8 @@ from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 
 _SUFFIX = re.compile(r"\.(zip|tar|tgz|tar\.gz|tar\.bz2|tar\.xz)$", re.IGNORECASE)
+_MAX_EXPANSION = 200
+_HARMLESS_BYTES = 32 * 2**20
 
 
 class _Member(NamedTuple):
@@ -32,6 +34,14 @@ def is_archive(name: str) -> bool:
 
 def archive_stem(name: str) -> str:
     return _SUFFIX.sub("", name)
+
+
+def check_expansion(unpacked: int, packed: int) -> None:
+    """Refuse a compressed file that swells as no table does, before it fills memory."""
+    if unpacked > max(_HARMLESS_BYTES, _MAX_EXPANSION * packed):
+        raise UserError(
+            f"It unpacks to over {_MAX_EXPANSION} times its size. If it is sound, unpack it yourself."
+        )
 
 
 def unpack(archive: Path, folder: Path, reporter: Reporter) -> None:

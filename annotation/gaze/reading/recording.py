@@ -19,6 +19,10 @@ class UnknownTableError(UserError):
     """The table is no known tracker's. Read it again with a `ColumnMap`."""
 
 
+class NoExportError(UserError):
+    """The file is of another kind, such as a folder may hold beside the exports."""
+
+
 @dataclass(frozen=True)
 class ColumnMap:
     """Which headings of any table hold what. "" means that the table has no such column.
@@ -52,20 +56,20 @@ class ColumnMap:
 
 @dataclass(frozen=True)
 class DetectorSettings:
-    """For raw samples. The default dispersion is about a degree at a desk."""
+    """For I2MC (Hessels et al. 2017), which finds fixations in raw samples."""
 
-    dispersion_px: float = 50
-    """Greatest width plus height of a fixation's samples."""
-    min_duration_ms: float = 100
-    max_gap_ms: float = 75
+    min_duration_ms: float = 60
+    merge_px: float = 30
+    """Successive fixations closer than this become one."""
+    max_gap_ms: float = 100
     """Losses of tracking up to this long are bridged."""
     screen: tuple[int, int] | None = None
-    """Width and height in pixels, for samples given as fractions. 1920 × 1080 is assumed."""
+    """Width and height in pixels. Without it, the file's own, or else 1920 × 1080."""
 
     def __post_init__(self) -> None:
-        sizes = (self.dispersion_px, self.min_duration_ms, *(self.screen or ()))
-        if not all(0 < size < math.inf for size in sizes) or not 0 <= self.max_gap_ms < math.inf:
-            raise UserError("The detector's dispersion, duration and screen size must be above 0.")
+        sizes = (self.min_duration_ms, self.merge_px, self.max_gap_ms, *(self.screen or ()))
+        if not all(0 < size < math.inf for size in sizes):
+            raise UserError("The detector's times, distance and screen size must be above 0.")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,259 @@
+"""Telling what each file is, and making one recording of a folder's."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import polars as pl
+
+from annotation.gaze.reading import eyelink, published
+from annotation.gaze.reading.events import read_table
+from annotation.gaze.reading.layouts import Match, heading_key, match_layout, match_map
+from annotation.gaze.reading.recording import (
+    ColumnMap,
+    DetectorSettings,
+    NoExportError,
+    Recording,
+    TablePreview,
+    UnknownTableError,
+)
+from annotation.gaze.reading.tables import Grid, Table, any_table, table_at, text_grids
+from annotation.gaze.reading.text import TextFile
+from annotation.gaze.reading.vendors import LAYOUTS, PLAIN
+from datasets.formats import archives
+from datasets.formats.decoding import refusing_damage
+from datasets.formats.listing import list_files
+from msod_site.errors import UserError
+from msod_site.reporting import Reporter
+
+_HEAD_WORN = (
+    "Its positions are in the picture of a head-worn camera, which moves with the head, so they "
+    "say nothing about an image. Map the gaze onto a surface, snapshot or reference image in the "
+    "tracker's software, and export that."
+)
+_NATIVE = {
+    ".edf": "Convert it with SR Research's edf2asc, and give the .asc file.",
+    ".idf": "Export its events from BeGaze, and give the text file.",
+}
+_PREVIEW_ROWS = 8
+
+
+@dataclass(frozen=True)
+class _Source:
+    name: str
+    read: Callable[[DetectorSettings], Recording]
+    head_worn: bool = False
+    raw: bool = False
+
+
+def read_path(
+    path: Path, columns: ColumnMap | None, detector: DetectorSettings, *, head_worn: bool
+) -> Recording:
+    with _files(path) as files:
+        sources, notices = _best_sources(files, columns)
+        recordings = []
+        for source in sources:
+            with _naming(source.name):
+                if source.head_worn and not head_worn:
+                    raise UserError(_HEAD_WORN)
+                recordings.append(source.read(detector))
+                if recordings[-1].space == "camera" and not head_worn:
+                    raise UserError(_HEAD_WORN)
+    with _naming(path.name):
+        recording = _joined(recordings)
+        if not len(recording):
+            raise UserError("It holds no fixations.")
+    if recording.space == "camera":
+        notices.append(_HEAD_WORN)
+    return replace(recording, notices=(*recording.notices, *notices))
+
+
+def preview_path(path: Path) -> TablePreview:
+    with _files(path) as files:
+        for file in files.values():
+            try:
+                sheets = _sheets(file)
+            except NoExportError:
+                continue
+            for grids in sheets:
+                if table := _table(grids):
+                    width = len(table.headers)
+                    rows = [(row + [""] * width)[:width] for row in table.rows[:_PREVIEW_ROWS]]
+                    return TablePreview(table.headers, rows, _guess(table))
+    raise UserError(f"{path.name}: It holds no table with columns of numbers.")
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Say which file a refusal is about, and keep its class."""
+    try:
+        yield
+    except UserError as error:
+        raise type(error)(f"{name}: {error}") from error
+
+
+@contextmanager
+def _files(path: Path) -> Iterator[dict[str, Path]]:
+    if path.is_dir():
+        yield {name: path / name for name in list_files(path, confined=True)[0]}
+    elif archives.is_archive(path.name):
+        with tempfile.TemporaryDirectory() as scratch:
+            archives.unpack(path, Path(scratch, "files"), Reporter())
+            with _files(Path(scratch, "files")) as files:
+                yield files
+    else:
+        yield {path.name: path}
+
+
+def _best_sources(
+    files: dict[str, Path], columns: ColumnMap | None
+) -> tuple[list[_Source], list[str]]:
+    """An export folder says the same thing several times. Fixations on a stimulus say it best."""
+    sources: list[_Source] = []
+    refusals: list[UserError] = []
+    for name, path in files.items():
+        try:
+            with _naming(name):
+                sources += _sources(path, name, columns)
+        except (NoExportError, UnknownTableError) as error:
+            refusals.append(error)
+    if not sources:
+        refusals.sort(key=lambda error: not isinstance(error, UnknownTableError))
+        raise refusals[0] if refusals else UserError("There are no files in it.")
+    best = min((source.head_worn, source.raw) for source in sources)
+    sources = [source for source in sources if (source.head_worn, source.raw) == best]
+    unused = sorted(set(files) - {source.name for source in sources})
+    listed = ", ".join(unused[:10]) + f" and {len(unused) - 10} more" * (len(unused) > 10)
+    return sources, [f"Not used: {listed}."] if unused else []
+
+
+def _sources(path: Path, name: str, columns: ColumnMap | None) -> list[_Source]:
+    start = _start(path)
+    if start.startswith(b"MATLAB"):
+        return [_Source(name, lambda _: published.read_matlab(path))]
+    if re.match(rb'\s*\[\s*\{\s*"(name|subject)"', start):
+        return [_Source(name, lambda _: published.read_json(path))]
+    observer = _unnamed_observer(name)
+    if not _is_workbook(start) and eyelink.is_asc(text := _text(path)):
+        return [_Source(name, partial(eyelink.read_asc, text, observer))]
+    sheets = _sheets(path)
+    if columns:
+        tables = [table for grids in sheets if (table := _table(grids))]
+        fitting = [table for table in tables if columns.x in table.headers]
+        if tables and not fitting:
+            raise NoExportError(f"No column is headed “{columns.x}”.")
+        matches = [match_map(columns, table) for table in fitting]
+    else:
+        matches = [match for grids in sheets if (match := _known(grids))]
+    if not matches and any(map(any_table, sheets)):
+        raise UnknownTableError("Its columns are no known tracker's. Say which of them hold what.")
+    if not matches:
+        raise NoExportError("It is no known tracker's export, and holds no table of numbers.")
+    return [
+        _Source(
+            name,
+            partial(read_table, match, path.name.removesuffix(".gz"), observer),
+            head_worn=match.layout.space == "camera",
+            raw=match.layout.rows == "samples",
+        )
+        for match in matches
+    ]
+
+
+def _start(path: Path) -> bytes:
+    with refusing_damage("file"), path.open("rb") as file:
+        return file.read(64)
+
+
+def _is_workbook(start: bytes) -> bool:
+    """By content: Data Viewer's .xls files are text."""
+    return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def _text(path: Path) -> TextFile:
+    if advice := _NATIVE.get(path.suffix.lower()):
+        raise NoExportError(f"This is the tracker's own binary format. {advice}")
+    return TextFile(path)
+
+
+def _sheets(path: Path) -> list[list[Grid]]:
+    """For each sheet, the ways in which it might be cut into cells."""
+    if not _is_workbook(_start(path)):
+        return [text_grids(_text(path))]
+    from annotation.gaze.reading.workbooks import sheet_grids
+
+    return [[grid] for grid in sheet_grids(path)]
+
+
+def _unnamed_observer(name: str) -> str:
+    """The file's path without its endings. Pupil's files have fixed names, so there the folder."""
+    path = PurePosixPath(name.removesuffix(".gz"))
+    fixed = re.match(r"(fixations|gaze_positions)(_on_surface_.*)?$", path.stem)
+    folder = re.sub(r"(^|/)(exports(/.*)?|surfaces)$|^\.$", "", str(path.parent))
+    return folder if fixed and folder else str(path.parent / path.stem)
+
+
+def _known(grids: list[Grid]) -> Match | None:
+    for grid in grids:
+        for at, row in enumerate(grid.opening):
+            words = [cell for cell in row if cell[:1].isalpha() or not cell[:1].isascii()]
+            if len(words) < 3 or not any(cell and re.search("[xX]", cell) for cell in words):
+                continue
+            table = table_at(grid, at)
+            keys = [heading_key(header) for header in table.headers]
+            for layout in LAYOUTS:
+                if match := match_layout(layout, table, keys):
+                    return match
+    return None
+
+
+def _table(grids: list[Grid]) -> Table | None:
+    match = _known(grids)
+    return match.table if match else any_table(grids)
+
+
+def _guess(table: Table) -> dict[str, str]:
+    keys = [heading_key(header) for header in table.headers]
+    loose = PLAIN.may_have | PLAIN.needs | {"duration": "duration|dur", "start": "start|onset|time"}
+    layouts = (*LAYOUTS, replace(PLAIN, needs={}, may_have=loose))
+    match = next(filter(None, (match_layout(layout, table, keys) for layout in layouts)))
+    roles = {field.name for field in fields(ColumnMap)}
+    guess = {role: table.headers[at] for role, at in match.columns.items() if role in roles}
+    if match.layout.needs:
+        guess |= {"space": match.layout.space, "origin": match.layout.origin}
+    return guess
+
+
+def _joined(recordings: list[Recording]) -> Recording:
+    first = recordings[0]
+    if len(recordings) == 1:
+        return first
+    if len({(each.space, each.origin, each.corner) for each in recordings}) > 1:
+        formats = ", ".join(sorted({each.format for each in recordings}))
+        raise UserError(f"Its files ({formats}) measure positions differently. Give them apart.")
+    screens = {each.screen for each in recordings}
+    unplaced = any(np.isnan(each.media_box).all() for each in recordings)
+    if first.space == "screen_px" and len(screens - {None}) > 1 and unplaced:
+        raise UserError("Its files were recorded on screens of different sizes. Give them apart.")
+    arrays = {
+        field.name: np.concatenate([getattr(each, field.name) for each in recordings])
+        for field in fields(Recording)
+        if isinstance(getattr(first, field.name), np.ndarray)
+    }
+    # Gazepoint, for one, writes the same fixations into two files.
+    same = ("observer", "stimulus", "start_ms", "x", "y", "duration_ms")
+    file = np.repeat(np.arange(len(recordings)), [len(each) for each in recordings])
+    frame = pl.DataFrame({name: arrays[name] for name in same} | {"file": file})
+    new = frame.select(pl.col("file") == pl.min("file").over(same)).to_series().to_numpy()
+    return replace(
+        first,
+        **{name: array[new] for name, array in arrays.items()},  # type: ignore[arg-type]
+        screen=first.screen if len(screens) == 1 else None,
+        names_observers=any(each.names_observers for each in recordings),
+        notices=tuple(dict.fromkeys(notice for each in recordings for notice in each.notices)),
+    )
