@@ -46,6 +46,11 @@ def with_long_side(shape: Shape, side: float) -> Shape:
     return scaled_shape(shape, side / max(shape[:2]))
 
 
+def within(shape: Shape, pixels: int) -> Shape:
+    """The shape itself, or one like it with no more than about so many pixels."""
+    return scaled_shape(shape, min(1, (pixels / (shape[0] * shape[1])) ** 0.5))
+
+
 def scaled_shape(shape: Shape, scale: float) -> Shape:
     return tuple(max(1, int(length * scale + 0.5)) for length in shape[:2])
 
