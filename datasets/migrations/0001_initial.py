@@ -617,10 +617,7 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("hash", models.CharField(max_length=64)),
-                (
-                    "ratio",
-                    models.CharField(help_text="Blank for folds and for lists", max_length=60),
-                ),
+                ("ratio", models.CharField(help_text="Of lists, their lengths", max_length=60)),
                 ("seed", models.BigIntegerField()),
                 (
                     "split",
@@ -643,6 +640,12 @@ class Migration(migrations.Migration):
                 (
                     "warnings",
                     models.JSONField(default=list, help_text="Where its split leaks or is uneven"),
+                ),
+                (
+                    "leaks",
+                    models.JSONField(
+                        default=list, help_text="Groups on two sides: names by subset"
+                    ),
                 ),
                 ("notes", models.TextField(blank=True)),
                 ("counts", models.JSONField(help_text="Samples by subset")),

@@ -1,4 +1,6 @@
 import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -8,9 +10,39 @@ class Migration(migrations.Migration):
     dependencies = [
         ("datasets", "0001_initial"),
         ("jobs", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="MapSet",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=80)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="map_sets",
+                        to="datasets.dataset",
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="Run",
             fields=[
@@ -162,103 +194,6 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
-            name="Evaluation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("version_hash", models.CharField(max_length=64)),
-                (
-                    "environment",
-                    models.JSONField(default=dict, help_text="Package versions and hardware"),
-                ),
-                (
-                    "overall",
-                    models.JSONField(
-                        help_text="A metrics Summary, once the job is done", null=True
-                    ),
-                ),
-                (
-                    "by_tag",
-                    models.JSONField(default=dict, help_text="A Summary by facet and value"),
-                ),
-                (
-                    "seen",
-                    models.PositiveIntegerField(
-                        default=0,
-                        help_text="Test images whose masks the model was trained or selected on",
-                    ),
-                ),
-                (
-                    "job",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="evaluation",
-                        to="jobs.job",
-                    ),
-                ),
-                (
-                    "version",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="datasets.version",
-                    ),
-                ),
-                (
-                    "model",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="evaluations",
-                        to="modeling.trainedmodel",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="ImageResult",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "sha256",
-                    models.CharField(
-                        help_text="Of the map, a grey PNG in the store", max_length=64
-                    ),
-                ),
-                ("mae", models.FloatField(help_text="Repeated from the scores, to sort by")),
-                ("scores", models.JSONField(help_text="A metrics ImageScores")),
-                (
-                    "entry",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="datasets.entry",
-                    ),
-                ),
-                (
-                    "evaluation",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="results",
-                        to="modeling.evaluation",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("evaluation", "entry"), name="one_result_each")
-                ],
-            },
-        ),
-        migrations.CreateModel(
             name="PseudoVersion",
             fields=[
                 (
@@ -307,10 +242,183 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Evaluation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("detector", models.CharField(blank=True, max_length=20)),
+                ("mode", models.CharField(default="auto", max_length=20)),
+                ("version_hash", models.CharField(max_length=64)),
+                (
+                    "subsets",
+                    models.CharField(default="test", help_text='Joined by "+"', max_length=20),
+                ),
+                (
+                    "environment",
+                    models.JSONField(default=dict, help_text="Package versions and hardware"),
+                ),
+                (
+                    "overall",
+                    models.JSONField(
+                        help_text="`Scores.summary()`, once the job is done", null=True
+                    ),
+                ),
+                (
+                    "by_tag",
+                    models.JSONField(default=dict, help_text="The same, by facet and value"),
+                ),
+                (
+                    "seen",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="Images whose masks the model was trained or selected on",
+                    ),
+                ),
+                (
+                    "transductive",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Other images that it saw, without their masks"
+                    ),
+                ),
+                (
+                    "foreign",
+                    models.BooleanField(
+                        default=False, help_text="What it was trained on is not known"
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="evaluation",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.version",
+                    ),
+                ),
+                (
+                    "maps",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evaluations",
+                        to="modeling.mapset",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="evaluations",
+                        to="modeling.trainedmodel",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="UploadedMap",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "path",
+                    models.TextField(help_text="Within the upload. Its stem names the sample"),
+                ),
+                ("sha256", models.CharField(help_text="Of a grey PNG in the store", max_length=64)),
+                (
+                    "map_set",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="maps",
+                        to="modeling.mapset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ImageResult",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "sha256",
+                    models.CharField(
+                        help_text="Of the map, a grey PNG in the store", max_length=64
+                    ),
+                ),
+                (
+                    "map_key",
+                    models.CharField(
+                        db_index=True, help_text="The method and the scene", max_length=64
+                    ),
+                ),
+                (
+                    "scores_key",
+                    models.CharField(
+                        db_index=True, help_text="Those, and the truth", max_length=64
+                    ),
+                ),
+                ("scores", models.JSONField(help_text="By metric, without the undefined ones")),
+                (
+                    "histogram",
+                    models.JSONField(help_text="From which its curves are drawn", null=True),
+                ),
+                (
+                    "seen",
+                    models.BooleanField(
+                        default=False, help_text="The model was trained or selected on it"
+                    ),
+                ),
+                (
+                    "entry",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.entry",
+                    ),
+                ),
+                (
+                    "evaluation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="results",
+                        to="modeling.evaluation",
+                    ),
+                ),
+            ],
             options={
                 "constraints": [
-                    models.UniqueConstraint(fields=("source", "translator"), name="made_once")
+                    models.UniqueConstraint(fields=("evaluation", "entry"), name="one_result_each")
                 ],
             },
+        ),
+        migrations.AddConstraint(
+            model_name="mapset",
+            constraint=models.UniqueConstraint(fields=("dataset", "name"), name="map_set_names"),
+        ),
+        migrations.AddConstraint(
+            model_name="pseudoversion",
+            constraint=models.UniqueConstraint(fields=("source", "translator"), name="made_once"),
         ),
     ]
