@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Greatest
 
-from annotation import bulk, merging, people, queue
+from annotation import bulk, merging, people, priority, queue
 from annotation.models import Assignment, Campaign, Item, Method
 from datasets.access import role_in
 from datasets.filters import SampleFilter
@@ -122,6 +122,7 @@ def add_samples(campaign: Campaign) -> int:
     bulk.insert_like(template, ["sample_id", "batch"], zip(sorted(ids), batches, strict=True))
     for seat in campaign.seats.filter(active=True, blindfolded=True):
         people.blindfold(seat, from_batch=first)
+    priority.least_certain_first(campaign)
     return len(ids)
 
 

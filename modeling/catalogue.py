@@ -3,13 +3,28 @@
 A `user` of None is someone at the command line, who may use everything.
 """
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
 from datasets.access import datasets_of
 from datasets.models import Dataset, Role, Version
+from modeling.detectors import load_fitted
 from modeling.models import Run, TrainedModel
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
+from msod_site.storage import blobs, cache
+
+if TYPE_CHECKING:
+    from modeling.training.predictors import Predictor
+
+_DOES: dict[str, str] = {
+    TrainedModel.Kind.SALIENCY: "makes saliency maps",
+    TrainedModel.Kind.TRANSLATOR: "makes pseudo-NIR images",
+    TrainedModel.Kind.DETECTOR: "is a fitted detector",
+}
 
 
 def runs_for(user: User | None, at_least: Role) -> QuerySet[Run]:
@@ -17,7 +32,7 @@ def runs_for(user: User | None, at_least: Role) -> QuerySet[Run]:
     runs = Run.objects.select_related("job", "trained", "source__dataset", "target__dataset")
     if user is not None:
         barred = Dataset.objects.exclude(pk__in=datasets_of(user, at_least))
-        runs = runs.exclude(source__dataset__in=barred).exclude(target__dataset__in=barred)
+        runs = runs.exclude(dataset__in=barred).exclude(target__dataset__in=barred)
     return runs.order_by("-pk")
 
 
@@ -41,3 +56,28 @@ def find_model(name: str) -> TrainedModel:
     known = ", ".join(models.values_list("name", flat=True)[:20])
     hint = f"There are: {known}." if known else "Make one with `msod train`."
     raise UserError(f'There is no model called "{name}". {hint}')
+
+
+def authorise(
+    user: User | None,
+    versions: Iterable[Version | None] = (),
+    models: Iterable[TrainedModel | None] = (),
+) -> None:
+    for chosen, usable in ((versions, usable_versions(user)), (models, usable_models(user))):
+        if any(each and not usable.filter(pk=each.pk).exists() for each in chosen):
+            raise PermissionDenied("This needs the admin role in every dataset that it reads.")
+
+
+def check_kind(model: TrainedModel | None, kind: str) -> None:
+    if model and model.kind != kind:
+        raise UserError(f"{model} {_DOES[model.kind]}. Choose a model that {_DOES[kind]}.")
+
+
+def open_model(model: TrainedModel) -> "Predictor":
+    """For jobs and commands: a network loads torch."""
+    path = blobs.local_path(model.sha256)
+    if model.kind == TrainedModel.Kind.DETECTOR:
+        return load_fitted(path)
+    from modeling.training.predictors import load_predictor
+
+    return load_predictor(path, cache.fetch)

@@ -14,7 +14,7 @@ def examples_of(version: Version, subset: Subset) -> list[Example]:
     return [example_of(entry) for entry in entries_of(version, subset)]
 
 
-def target_examples(version: Version) -> list[Example]:
-    """All that a recipe may see of a target: its training images, with no way to their masks."""
-    entries = entries_of(version, Subset.TRAIN)
+def target_examples(version: Version, transductive: bool = False) -> list[Example]:
+    """All that a recipe may see of a target: images, with no way to their masks."""
+    entries = entries_of(version, None if transductive else Subset.TRAIN)
     return [Example(entry.name, entry.revision.scene) for entry in entries]

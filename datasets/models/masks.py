@@ -26,6 +26,7 @@ class Mask(models.Model):
     origin = models.CharField(max_length=10, choices=Origin)
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
     coverage = models.FloatField(help_text="The salient share of the pixels")
+    doubt = models.FloatField(null=True, help_text="0 to 1: how unsure the proposing model was")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

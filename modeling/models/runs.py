@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q, QuerySet
 from django.urls import reverse
@@ -34,6 +36,7 @@ class Run(models.Model):
     start = models.ForeignKey("TrainedModel", models.PROTECT, null=True, related_name="+")
     translator = models.ForeignKey("TrainedModel", models.PROTECT, null=True, related_name="+")
     settings = models.JSONField(help_text="Every setting of the recipe, the seed among them")
+    flops = models.FloatField(default=0, help_text="As estimated, to calibrate later estimates")
     environment = models.JSONField(default=dict, help_text="Package versions and hardware")
 
     def __str__(self) -> str:
@@ -78,6 +81,14 @@ class TrainedModel(models.Model):
     def get_absolute_url(self) -> str:
         return self.run.get_absolute_url()
 
+    @classmethod
+    def fields_from(cls, header: dict[str, Any]) -> dict[str, Any]:
+        """What the header of a model file says of the model."""
+        network = header["kind"]
+        named = {"detector": header["name"]} if network == cls.Kind.DETECTOR else {}
+        kind = network if network in cls.Kind.values else cls.Kind.SALIENCY
+        return {"kind": kind, "network": network, "settings": header["settings"] | named}
+
     @property
     def label(self) -> str:
         return self.name
@@ -118,7 +129,7 @@ class PseudoVersion(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
     source = models.ForeignKey(Version, models.PROTECT, related_name="+")
     translator = models.ForeignKey(TrainedModel, models.PROTECT, related_name="pseudo_versions")
-    dataset = models.OneToOneField(Dataset, models.PROTECT, null=True, related_name="+")
+    dataset = models.OneToOneField(Dataset, models.PROTECT, related_name="+")
     version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="+")
 
     class Meta:

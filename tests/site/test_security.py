@@ -40,7 +40,7 @@ def test_no_template_needs_what_the_policy_forbids():
 
 def test_no_source_unpickles_or_reads_xml_with_entities():
     forbidden = re.compile(
-        r"import pickle|allow_pickle=True|torch\.load\(|import lxml|from lxml"
+        r"import pickle|allow_pickle=True|(?<!safetensors\.)torch\.load\(|import lxml|from lxml"
         r"|from xml\S* import (?!Element\b|ParseError\b)|import xml"
     )
     assert [path.name for path, text in sources("*.py").items() if forbidden.search(text)] == []
@@ -95,6 +95,6 @@ def test_the_audit_log_says_who_changed_truth_and_roles(dataset, admin, annotato
 )
 def test_the_address_alone_makes_the_deployment_check_clean(url, said):
     command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
-    env = os.environ | {"MSOD_URL": url}
+    env = os.environ | {"MSOD_URL": url, "DJANGO_ALLOW_ASYNC_UNSAFE": ""}
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert said in done.stdout + done.stderr

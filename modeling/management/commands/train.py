@@ -1,3 +1,4 @@
+from argparse import BooleanOptionalAction
 from dataclasses import Field, fields
 from typing import Any
 
@@ -6,7 +7,7 @@ from django.core.management.base import CommandParser
 from datasets.versions.manifest import find_version
 from modeling.catalogue import find_model
 from modeling.launch import start_training
-from modeling.training.settings import RECIPES
+from modeling.training.settings import PRESET_LABELS, PRESETS, RECIPES
 from msod_site.commands import SiteCommand
 from msod_site.jobs import foreground
 
@@ -41,20 +42,24 @@ class Command(SiteCommand):
         add = parser.add_argument
         add("source", metavar="VERSION", help="such as name@3; a name alone is its latest version")
         add("--recipe", default="quick", help=f"{', '.join(RECIPES)} (default: quick)")
-        add("--target", metavar="VERSION", help="the other domain, for cyclegan and adapt")
+        add("--target", metavar="VERSION", help="the other domain, for cyclegan, adapt and fcn")
+        add("--transductive", action="store_true", help="also see the target's test images")
+        add("--preset", help=f"{', '.join(PRESET_LABELS)}; for {', '.join(PRESETS)}")
         add(
             "--from",
             dest="start",
             metavar="MODEL",
             help="the model to fine-tune or adapt (adapt defaults to the source's latest)",
         )
-        add("--translator", metavar="MODEL", help="for adapt (default: the target's latest)")
+        add(
+            "--translator", metavar="MODEL", help="makes pseudo-NIR (default: the latest that fits)"
+        )
         group = parser.add_argument_group("settings")
         for name, by_recipe in _settings().items():
             is_flag = any(setting.type is bool for setting in by_recipe.values())
             group.add_argument(
                 f"--{name.replace('_', '-')}",
-                action="store_true" if is_flag else "store",
+                action=BooleanOptionalAction if is_flag else "store",
                 default=None,
                 help=_help(by_recipe),
             )
@@ -66,6 +71,8 @@ class Command(SiteCommand):
             target=find_version(options["target"]) if options["target"] else None,
             start=find_model(options["start"]) if options["start"] else None,
             translator=find_model(options["translator"]) if options["translator"] else None,
+            transductive=options["transductive"],
+            preset=options["preset"],
             settings={name: options[name] for name in _settings() if options[name] is not None},
             foreground=True,
         )
@@ -74,7 +81,7 @@ class Command(SiteCommand):
     def summary(self, result: dict[str, Any]) -> str:
         use = (
             "predict {} INPUT --out DIR"
-            if result["recipe"] == "cyclegan"
+            if result["kind"] == "translator"
             else "evaluate {} VERSION"
         )
         return f"Trained {result['model']}. Try: msod {use.format(result['model'])}"
