@@ -36,7 +36,7 @@ def current_item(sample: Sample) -> Item | None:
 
 def readable(item: Item) -> list[Assignment]:
     """The masks that are in, less any whose file is lost, so that the sample can be settled."""
-    return [rater for rater in item.handed_in() if blobs.local_path(rater.mask.sha256).exists()]
+    return [rater for rater in item.handed_in() if blobs.is_sound(rater.mask.sha256)]
 
 
 def masks_to_merge(item: Item) -> list[Mask]:

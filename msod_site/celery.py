@@ -1,4 +1,4 @@
-"""The Celery app. `python -m msod_site.celery QUEUE` consumes one queue."""
+"""The Celery app. `python -m msod_site.celery WORKER LANE QUEUE...` is one lane of a worker."""
 
 import os
 import signal
@@ -10,53 +10,73 @@ from contextlib import closing
 import django
 from celery import Celery
 from celery.exceptions import SecurityWarning
-from kombu.transport.sqlalchemy import Transport
+from kombu.exceptions import OperationalError
 
 from msod_site import services
+from msod_site.errors import UserError
 from msod_site.processes import end_with_parent
 
 RUN_JOB = "msod.run_job"
-SLOTS = {"short": 2, "long": 1}
-"""How many jobs of each queue a worker runs at once."""
-
-# Not a transport option, because this transport hands those to SQLAlchemy, which refuses it.
-Transport.polling_interval = 0.1
+WORKER_VARIABLE = "_MSOD_WORKER"
 
 # Celery's Django fix-up would put the working folder, and any `datasets` in it, first on the path.
 app = Celery("msod", include=["msod_site.jobs.tasks"], fixups=[])
 app.conf.update(
-    broker_url=services.REDIS_URL or f"sqla+sqlite:///{services.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
     # Early acknowledgement: the job's row and the sweep recover lost work, not the broker.
     task_acks_late=False,
     task_ignore_result=True,
+    worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
 )
+if services.REDIS_URL:
+    app.conf.update(
+        broker_url=services.REDIS_URL,
+        # A page must not hang while Redis is away.
+        broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5},
+        # A busy worker must leave the next job to an idle one.
+        worker_disable_prefetch=True,
+    )
+else:
+    from kombu.transport.sqlalchemy import Transport
+
+    app.conf.broker_url = f"sqla+sqlite:///{services.BROKER_FILE}"
+    # Not a transport option, because this transport hands those to SQLAlchemy, which refuses it.
+    Transport.polling_interval = 0.1
 
 
-def declare_queues() -> None:
+def declare_queues(names: list[str]) -> None:
     """Make the broker's tables once, before several processes race to."""
     with app.connection_for_write() as connection:
-        for name in SLOTS:
+        try:
+            connection.ensure_connection(max_retries=1)
+        except OperationalError as error:
+            raise UserError(f"The broker can't be reached: {error}") from error
+        for name in names:
             app.amqp.queues[name](connection.default_channel).declare()
 
 
 def drop_delivered_messages() -> None:
     """The SQL transport only hides a delivered message, and scans them all on every poll."""
-    with closing(sqlite3.connect(services.BROKER_FILE)) as broker, broker:
-        broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+    if not services.REDIS_URL:
+        with closing(sqlite3.connect(services.BROKER_FILE)) as broker, broker:
+            broker.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 
-def consume(queue: str) -> None:
+def consume(worker: str, lane: str, *queues: str) -> None:
     end_with_parent(signal.SIGTERM)
     os.nice(5)  # Pages come before jobs, from the first start on.
+    os.environ[WORKER_VARIABLE] = worker
     django.setup()
+    from msod_site.jobs.models import SLOTS
+
     # Containers run as root, and its advice names an option that `msod` does not have.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    options = f"--pool threads --concurrency {SLOTS[queue]} --queues {queue} --hostname {queue}@%h"
-    alone = "--without-gossip --without-mingle --without-heartbeat"
+    options = f"--pool threads --concurrency {SLOTS[lane]} --queues {','.join(queues)}"
+    alone = f"--hostname {lane}@%h --without-gossip --without-mingle --without-heartbeat"
     app.worker_main(["--quiet", "worker", *options.split(), *alone.split()])
 
 
@@ -64,4 +84,4 @@ if __name__ == "__main__":
     # The tasks register with the importable module's app, not with this script's copy.
     from msod_site import celery
 
-    celery.consume(sys.argv[1])
+    celery.consume(*sys.argv[1:])

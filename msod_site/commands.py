@@ -25,6 +25,10 @@ class PlainCommand(BaseCommand):
         """The result, for a person."""
         return "\n".join(f"{key}: {value}" for key, value in result.items())
 
+    def failed(self, result: dict[str, Any]) -> bool:
+        """Whether to exit 1 after printing the result."""
+        return False
+
     def prepare(self) -> None:
         """Set up what `run` needs."""
 
@@ -42,6 +46,8 @@ class PlainCommand(BaseCommand):
         text = json.dumps(result, allow_nan=False) if options["json"] else self.summary(result)
         if text:
             self.stdout.write(text)
+        if self.failed(result):
+            sys.exit(1)
 
     def run_from_argv(self, argv: list[str]) -> None:
         try:
@@ -55,13 +61,19 @@ class SiteCommand(PlainCommand):
     """A command that uses the database, which it makes or migrates first."""
 
     def prepare(self) -> None:
-        from django.conf import settings
-        from django.core.management import call_command
-        from django.db import connection
-        from django.db.migrations.executor import MigrationExecutor
-        from filelock import FileLock
+        from msod_site.recovery import startup
 
-        with FileLock(settings.HOME / "setup.lock"):
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        startup.upgrade()
+        startup.check_store()
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from django.db import DatabaseError, InterfaceError, OperationalError
+
+        try:
+            super().handle(*args, **options)
+        except (DatabaseError, InterfaceError) as error:
+            # Those of the other kinds are mistakes in a query, and deserve their traceback.
+            if type(error) not in (DatabaseError, InterfaceError, OperationalError):
+                raise
+            cause = str(error).partition("\n")[0]
+            raise CommandError(f"The database can't be used: {cause}") from error

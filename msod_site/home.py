@@ -15,15 +15,23 @@ def home() -> Path:
 
 def secret_key(folder: Path) -> str:
     """The installation's key, made with the folder on first use."""
-    path = folder / "secret-key"
+    return _made_once(folder / "secret-key", secrets.token_urlsafe(50))
+
+
+def home_id() -> str:
+    """Tells this home from those of other machines, whose host names may be no different."""
+    return _made_once(home() / "home-id", secrets.token_hex(8))
+
+
+def _made_once(path: Path, fresh: str) -> str:
     if not path.exists():
         from filelock import FileLock
 
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(folder / "setup.lock"):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path.with_name("home.lock")):
             if not path.exists():
                 draft = path.with_suffix(".new")
                 draft.touch(mode=0o600)
-                draft.write_text(secrets.token_urlsafe(50))
+                draft.write_text(fresh)
                 draft.rename(path)
     return path.read_text().strip()

@@ -1,6 +1,13 @@
 """How long work reports on itself, whether a job, a script or a test is listening."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 class Reporter:
@@ -28,3 +35,25 @@ class Reporter:
     def load_checkpoint(self) -> Path | None:
         """The last checkpoint that an earlier attempt saved."""
         return None
+
+
+class _Bar(Reporter):
+    def __init__(self, bar: "tqdm") -> None:
+        self.bar = bar
+
+    def progress(self, done: float, total: float, message: str = "") -> None:
+        self.bar.set_description_str(message, refresh=False)
+        self.bar.update((done / total if total else 0) - self.bar.n)
+
+    def log(self, text: str) -> None:
+        self.bar.write(text, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Reporter]:
+    """Shows the log on stderr, and a bar too if that is a terminal."""
+    from tqdm import tqdm
+
+    layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
+    with tqdm(total=1, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
+        yield _Bar(bar)

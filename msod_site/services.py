@@ -74,15 +74,20 @@ def _s3(url: SplitResult) -> dict[str, Any]:
     query = dict(parse_qsl(url.query))
     if not url.hostname or query.keys() - STORAGE_OPTIONS.keys():
         raise SystemExit("MSOD_STORAGE_URL takes a bucket, and no option but endpoint and region.")
-    options = {
-        "bucket_name": url.hostname,
-        "location": unquote(url.path.strip("/")),
-        "access_key": unquote(url.username or ""),
-        "secret_key": unquote(url.password or ""),
-    } | {STORAGE_OPTIONS[name]: value for name, value in query.items()}
+    keys = {
+        "access_key": unquote(url.username or "") or os.environ.get("AWS_ACCESS_KEY_ID"),
+        "secret_key": unquote(url.password or "") or os.environ.get("AWS_SECRET_ACCESS_KEY"),
+    }
+    # Without them, boto3 would go and ask a cloud's metadata service.
+    if not all(keys.values()):
+        raise SystemExit(
+            "MSOD_STORAGE_URL needs keys: s3://KEY:SECRET@BUCKET, or AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY."
+        )
+    options = {"bucket_name": url.hostname, "location": unquote(url.path.strip("/"))} | keys
     return {
         "BACKEND": "msod_site.storage.s3.BucketStorage",
-        "OPTIONS": {name: value for name, value in options.items() if value},
+        "OPTIONS": options | {STORAGE_OPTIONS[name]: value for name, value in query.items()},
     }
 
 

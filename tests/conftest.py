@@ -3,19 +3,40 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
-from django.db import connection
 from django.test import Client
 from playwright.sync_api import Error, sync_playwright
 
 from datasets.catalogue import create_dataset
 from datasets.models import Role
-from tests import browsing
+from msod_site.home import home_id
+from msod_site.jobs.models import Queue, Worker
+from msod_site.storage import files
+from tests import browsing, team
 from tests.factories import person
 from tests.live import Site
 from tests.support import unavailable
 
 # Playwright's synchronous API keeps an event loop running, which Django takes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each of xdist's processes has a home of its own, so its database needs no other name."""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bucket():
+    if team.RUNNING:
+        files.store().make_bucket()
+
+
+@pytest.fixture
+def servers():
+    """The settings of a new installation on PostgreSQL, Redis and S3."""
+    if not team.RUNNING:
+        pytest.skip("needs the servers that `python -m tests.team` starts")
+    return team.fresh_settings()
 
 
 @pytest.fixture(scope="session")
@@ -76,14 +97,19 @@ def browser():
 
 @pytest.fixture(scope="session")
 def shared_site(django_db_setup):
-    with Site(settings.HOME) as running:
-        yield running
+    site = Site(settings.HOME)
+    yield site
+    site.stop()
 
 
 @pytest.fixture
 def site(shared_site, transactional_db):
     """The real server and worker, on the database and store that the test itself uses."""
-    assert connection.settings_dict["NAME"] == str(settings.HOME / "msod.sqlite3")
+    if not shared_site.running:
+        return shared_site.start()
+    # The last test's rows are gone, and the worker's next heartbeat is seconds away.
+    fields = {"home": home_id(), "queues": [Queue.SHORT, Queue.LONG]}
+    Worker.objects.get_or_create(fields, name=shared_site.name)
     return shared_site
 
 

@@ -2,6 +2,7 @@
 
 One job at a time works through the wanted images, so the short queue keeps a place for imports and
 merges. It gives up its own place too if another job has to wait.
+The jobs run on the site's machine, whose decoder has the weights and reads the same cache.
 """
 
 import time
@@ -20,6 +21,7 @@ from datasets.imaging.spec import canonical_hash
 from datasets.models import Dataset, Revision
 from msod_site.accounts.models import User
 from msod_site.errors import UserError, describe
+from msod_site.home import home_id
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import ACTIVE, Job, Queue, Status
 from msod_site.storage import cache
@@ -44,8 +46,8 @@ def weights() -> Path:
 
 
 def start_download(dataset: Dataset, user: User) -> Job:
-    running = dataset.jobs.filter(function=_DOWNLOAD, status__in=ACTIVE).first()
-    return running or start_job([dataset], _DOWNLOAD, "Download SAM 2.1", {}, user=user)
+    running = dataset.jobs.filter(function=_DOWNLOAD, status__in=ACTIVE, home=home_id()).first()
+    return running or start_job([dataset], _DOWNLOAD, "Download SAM 2.1", {}, user=user, here=True)
 
 
 def download(job: JobContext) -> None:
@@ -72,7 +74,7 @@ def want(dataset: Dataset, revisions: list[Revision], folder: Path) -> None:
         failed.delete()
         raise UserError(failed.error)
     with transaction.atomic():
-        last = Job.objects.filter(function=_EMBED).order_by("pk").last()
+        last = Job.objects.filter(function=_EMBED, home=home_id()).order_by("pk").last()
         if last and last.status == Status.FAILED and last.seen_at > timezone.now() - _COOLING:
             if missing[0].place > 0:
                 return
@@ -105,7 +107,7 @@ def embed_wanted(job: JobContext) -> None:
 
 
 def _start(dataset: Dataset) -> None:
-    start_job([dataset], _EMBED, "Prepare images for click to segment", {}, routine=True)
+    start_job([dataset], _EMBED, "Prepare images for click to segment", {}, routine=True, here=True)
 
 
 def _waiting() -> QuerySet[WantedEmbedding]:
@@ -113,8 +115,8 @@ def _waiting() -> QuerySet[WantedEmbedding]:
 
 
 def _others_wait() -> bool:
-    since = timezone.now() - _PATIENCE
-    return Job.objects.filter(status=Status.QUEUED, queue=Queue.SHORT, seen_at__lt=since).exists()
+    queued = Job.objects.filter(status=Status.QUEUED, queue=Queue.SHORT, home__in=("", home_id()))
+    return queued.filter(seen_at__lt=timezone.now() - _PATIENCE).exists()
 
 
 def _embed(job: JobContext, sam: "Sam", wanted: WantedEmbedding, folder: Path) -> None:

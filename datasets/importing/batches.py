@@ -102,8 +102,10 @@ def _start(
     batch: Import, stage: Stage, function: str, verb: str, user: User | None, **options: bool
 ) -> Job:
     params = {"import_id": batch.pk}
+    # The files are read where they lie, uploaded or in a folder, so on this machine.
+    here = function != _UNDO
     batch.job = start_job(
-        [batch.dataset], function, f"{verb} {batch}", params, user=user, **options
+        [batch.dataset], function, f"{verb} {batch}", params, user=user, here=here, **options
     )
     batch.stage = stage
     batch.save()

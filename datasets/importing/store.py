@@ -4,9 +4,6 @@ import shutil
 from collections import Counter
 from typing import Any
 
-from django.conf import settings
-from filelock import FileLock, Timeout
-
 from datasets import tags
 from datasets.formats.listing import Problem
 from datasets.importing.outcome import Outcome
@@ -25,23 +22,24 @@ COUNTS = ("added", "updated", "unchanged", "with_ground_truth", "misaligned", "a
 def run(job: JobContext, import_id: int) -> None:
     """Safe to repeat: what an earlier attempt stored is recognised as already there."""
     batch = Import.objects.select_related("dataset", "created_by").get(pk=import_id)
-    with _turn(job, batch):
-        plan = make_plan(batch, job)
-        writer = _Writer(batch, plan)
-        pending: list[Outcome] = []
-        for outcome in plan.outcomes(job, store=True):
-            outcome.rgb = outcome.nir = outcome.labels = outcome.held_mask = None
-            pending.append(outcome)
-            if len(pending) == SAMPLES_PER_COMMIT:
-                writer.commit(job, pending)
-        writer.commit(job, pending)
-        writer.tag_the_rest(job)
-        if not writer.counts.total():
-            raise UserError(nothing_usable(batch, writer.problems))
-        with job.atomic():
-            Import.objects.filter(pk=batch.pk).update(stage=Import.Stage.DONE, manifest={})
-            batch.preview.all().delete()
-            job.finish(writer.result())
+    # One import at a time in a dataset, or two could give one name to different samples.
+    job.wait_for_turn(f"import {batch.dataset_id}", "Waiting for another import to finish")
+    plan = make_plan(batch, job)
+    writer = _Writer(batch, plan)
+    pending: list[Outcome] = []
+    for outcome in plan.outcomes(job, store=True):
+        outcome.rgb = outcome.nir = outcome.labels = outcome.held_mask = None
+        pending.append(outcome)
+        if len(pending) == SAMPLES_PER_COMMIT:
+            writer.commit(job, pending)
+    writer.commit(job, pending)
+    writer.tag_the_rest(job)
+    if not writer.counts.total():
+        raise UserError(nothing_usable(batch, writer.problems))
+    with job.atomic():
+        Import.objects.filter(pk=batch.pk).update(stage=Import.Stage.DONE, manifest={})
+        batch.preview.all().delete()
+        job.finish(writer.result())
     shutil.rmtree(batch.staging, ignore_errors=True)
 
 
@@ -49,16 +47,6 @@ def nothing_usable(batch: Import, problems: list[Problem]) -> str:
     lines = [f"{path}: {reason}" for path, reason in problems[:10]]
     lines += [f"… and {len(problems) - 10:,} more."] if len(problems) > 10 else []
     return "\n".join([f"Nothing in {batch} can be imported.", *(lines or ["It has no files."])])
-
-
-def _turn(job: JobContext, batch: Import) -> Any:
-    """One import at a time in a dataset, or two could give one name to different samples."""
-    lock = FileLock(settings.HOME / f"import-{batch.dataset_id}.lock")
-    while True:
-        try:
-            return lock.acquire(timeout=1)
-        except Timeout:
-            job.progress(0, 1, "Waiting for another import to finish")
 
 
 class _Writer:

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from datasets.access import MemberRequest
 from datasets.activity import pictures_for
-from msod_site.jobs import curves
-from msod_site.jobs.models import Job
+from msod_site.jobs import curves, dispatch
+from msod_site.jobs.models import ACTIVE, Job, Status
 
 register = template.Library()
 LOG_LINES = 500
@@ -22,6 +22,7 @@ def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
         "job": job,
         "here": request.htmx.current_url_abs_path or request.get_full_path(),
         "stalled": age > timedelta(seconds=10),
+        "obstacle": _obstacle(job),
         "refresh_ms": 300 if age < timedelta(seconds=10) else 1000,
         "log": log[::-1],
         "last_line": log[0].pk if log else 0,
@@ -29,6 +30,16 @@ def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
         "points": job.points.count(),
         "picture": pictures_for(request.user).filter(pk__in=latest).first(),
     }
+
+
+def _obstacle(job: Job) -> str:
+    """Why no worker can take the job, or its parts while none of those is running."""
+    waiting = [job]
+    while any(each.status == Status.WAITING for each in waiting):
+        waiting = list(Job.objects.filter(wholes__in=waiting, status__in=ACTIVE).distinct())
+    if not waiting or any(each.status != Status.QUEUED for each in waiting):
+        return ""
+    return dispatch.obstacle(waiting[0], dispatch.live_workers())
 
 
 @register.inclusion_tag("datasets/_job_panel.html", takes_context=True)

@@ -8,18 +8,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-from django.core.files import File
-from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.utils.module_loading import import_string
 
 from msod_site.errors import UserError, describe
 from msod_site.jobs import lifecycle
 from msod_site.jobs.models import UNSUCCESSFUL, Job, LogLine, Picture, Point, Status
 from msod_site.reporting import Reporter
-from msod_site.storage import blobs
+from msod_site.storage import blobs, files
 
 logger = logging.getLogger(__name__)
 PROGRESS_SECONDS = 0.25
@@ -75,6 +72,13 @@ class JobContext(Reporter):
             raise UserError(f"{failed.title} failed: {failed.error}")
         raise UserError(f"{broken[0].title} was cancelled.")
 
+    def wait_for_turn(self, name: str, message: str) -> None:
+        """Return once no other running job, on any machine, has asked for this name."""
+        while not lifecycle.take_turn(self.job.pk, self.attempt, name):
+            self.progress(0, 1, message)
+            time.sleep(lifecycle.HEARTBEAT_SECONDS)
+            lifecycle.sweep()
+
     def progress(self, done: float, total: float, message: str = "") -> None:
         if done < total and time.monotonic() - self._reported_at < PROGRESS_SECONDS:
             return
@@ -98,19 +102,23 @@ class JobContext(Reporter):
             Picture.objects.create(job=self.job, caption=caption[:300], sha256=sha256)
 
     def save_checkpoint(self, path: Path) -> None:
-        with path.open("rb") as file:
-            name = default_storage.save(f"checkpoints/{self.job.pk}-{uuid4().hex}", File(file))
-        unused = name
+        # Not shared with any other attempt, so that each can delete its own.
+        prefix = f"checkpoints/{self.job.pk}-{self.attempt}-"
+        unused = name = prefix + blobs.put_file(path, naming=lambda sha256: prefix + sha256)
         try:
             with self.atomic():
                 Job.objects.filter(pk=self.job.pk).update(checkpoint=name)
             unused, self.job.checkpoint = self.job.checkpoint, name
         finally:
-            if unused:
-                default_storage.delete(unused)
+            if unused and unused != self.job.checkpoint:
+                files.delete(unused)
 
     def load_checkpoint(self) -> Path | None:
-        return Path(default_storage.path(self.job.checkpoint)) if self.job.checkpoint else None
+        try:
+            return files.local_path(self.job.checkpoint) if self.job.checkpoint else None
+        except files.Damaged:
+            self.log("The checkpoint is missing or corrupt. Starting from the beginning.")
+            return None
 
 
 def execute(context: JobContext) -> None:
@@ -125,6 +133,8 @@ def execute(context: JobContext) -> None:
         lifecycle.park(job.pk, context.attempt, waiting.parts)
     except (UserError, OSError) as error:
         lifecycle.fail(job.pk, context.attempt, describe(error))
+    except (OperationalError, InterfaceError):
+        raise  # The database is away or full. That costs the attempt, and not the job.
     except Exception as error:
         logger.exception("Job %s crashed", job.pk)
         LogLine.objects.create(job=job, text=traceback.format_exc())

@@ -1,34 +1,34 @@
 """Running a job inside a command, with a progress bar. The site shows it like any other."""
 
-import sys
+import os
 import threading
 import time
 from typing import Any
 
 from django.db import connection
-from tqdm import tqdm
 
 from msod_site.errors import UserError
-from msod_site.jobs import lifecycle
+from msod_site.jobs import attempts, lifecycle
 from msod_site.jobs.context import JobContext, execute
 from msod_site.jobs.models import ACTIVE, Job, Status
+from msod_site.reporting import Reporter, progress_bar
+from msod_site.storage import blobs
 
 POLL_SECONDS = 0.3
 
 
 class _Console(JobContext):
-    def __init__(self, job: Job, bar: tqdm) -> None:
+    def __init__(self, job: Job, bar: Reporter) -> None:
         super().__init__(job, job.attempt)
         self.bar = bar
 
     def progress(self, done: float, total: float, message: str = "") -> None:
         super().progress(done, total, message)
-        self.bar.set_description_str(message, refresh=False)
-        self.bar.update((done / total if total else 0) - self.bar.n)
+        self.bar.progress(done, total, message)
 
     def log(self, text: str) -> None:
         super().log(text)
-        self.bar.write(text, file=sys.stderr)
+        self.bar.log(text)
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -36,10 +36,9 @@ def run(job: Job) -> dict[str, Any]:
 
     If it waits for parts, this runs those that no worker has claimed.
     """
-    layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
     outer = lifecycle.in_foreground.set(True)
     try:
-        with tqdm(total=1, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
+        with progress_bar() as bar:
             _attempt(job, bar)
             job.refresh_from_db()
             while job.active:
@@ -55,10 +54,9 @@ def run(job: Job) -> dict[str, Any]:
     raise UserError(job.error or "The job was cancelled.")
 
 
-def _help_with(job: Job, bar: tqdm) -> None:
+def _help_with(job: Job, bar: Reporter) -> None:
     if (part := _unclaimed(job)) is None:
-        bar.set_description_str(job.message, refresh=False)
-        bar.update(job.progress - bar.n)
+        bar.progress(job.progress, 1, job.message)
         time.sleep(POLL_SECONDS)
         lifecycle.sweep()
     elif attempt := lifecycle.claim(part.pk):
@@ -74,13 +72,16 @@ def _unclaimed(job: Job) -> Job | None:
     return next(filter(None, map(_unclaimed, parts)), None)
 
 
-def _attempt(job: Job, bar: tqdm) -> None:
-    ended = threading.Event()
+def _attempt(job: Job, bar: Reporter) -> None:
+    ended, outer = threading.Event(), os.environ.get(blobs.SCRATCH_VARIABLE, "")
     heart = threading.Thread(target=_beat, args=(job.pk, job.attempt, ended))
     heart.start()
     try:
-        execute(_Console(job, bar))
+        with attempts.folder(job.pk, job.attempt) as scratch:
+            os.environ[blobs.SCRATCH_VARIABLE] = str(scratch)
+            execute(_Console(job, bar))
     finally:
+        os.environ[blobs.SCRATCH_VARIABLE] = outer
         ended.set()
         heart.join()
 
@@ -88,6 +89,6 @@ def _attempt(job: Job, bar: tqdm) -> None:
 def _beat(job_id: int, attempt: int, ended: threading.Event) -> None:
     try:
         while not ended.wait(lifecycle.SILENCE.total_seconds() / 4):
-            lifecycle.beat(job_id, attempt)
+            lifecycle.still_held(job_id, attempt)
     finally:
         connection.close()

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
+from datetime import timedelta
 from typing import Any
 
-from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import Error, connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
 from msod_site.accounts.models import User
-from msod_site.jobs import dispatch
+from msod_site.home import home_id
+from msod_site.jobs import attempts, dispatch
 from msod_site.jobs.dispatch import SILENCE, SILENT
 from msod_site.jobs.models import ACTIVE, UNSUCCESSFUL, Job, LogLine, Queue, Status
+from msod_site.storage import files
 
 HEARTBEAT_SECONDS = min(SILENCE.total_seconds() / 5, 1.0)
+SWEEP_SECONDS = min(SILENCE.total_seconds() / 4, 5.0)
 MAX_LOSSES = 3
 COMMAND = "a command"
 """The worker's name of a job that runs in the foreground."""
@@ -34,11 +37,13 @@ def create(
     user: User | None = None,
     routine: bool = False,
     foreground: bool = False,
+    here: bool = False,
 ) -> Job:
     """Make a job that will call `function(JobContext, **params)`.
 
     It goes to a worker when the transaction commits. With `foreground` it is claimed at birth
-    instead, and the caller passes it to `foreground.run`.
+    instead, and the caller passes it to `foreground.run`. With `here`, only a worker on this
+    MSOD_HOME takes it, because it needs this machine's files. So does a command's short job.
     """
     claim = {"status": Status.RUNNING, "attempt": 1, "worker": COMMAND}
     job = Job.objects.create(
@@ -48,6 +53,7 @@ def create(
         queue=queue,
         created_by=user,
         routine=routine,
+        home=home_id() if here or (foreground and queue == Queue.SHORT) else "",
         parent_id=running.get(),
         started_at=timezone.now() if foreground else None,
         **(claim if foreground else {}),
@@ -64,6 +70,7 @@ def claim(job_id: int, worker: str = COMMAND) -> int | None:
         status=Status.RUNNING,
         attempt=F("attempt") + 1,
         worker=worker,
+        turn="",
         seen_at=Now(),
         started_at=Coalesce("started_at", timezone.now()),
     )
@@ -79,13 +86,29 @@ def beat(job_id: int, attempt: int) -> bool:
     return bool(held(job_id, attempt).update(seen_at=Now()))
 
 
+def still_held(job_id: int, attempt: int) -> bool:
+    """Beat on behalf of an attempt, and give it the benefit of the doubt if that fails."""
+    try:
+        return beat(job_id, attempt)
+    except Error:
+        connection.close()
+        return True
+
+
+@transaction.atomic
+def take_turn(job_id: int, attempt: int, name: str) -> bool:
+    """False while another job has it. A turn ends with its attempt, however that ends."""
+    others = Job.objects.filter(status=Status.RUNNING, turn=name).exclude(pk=job_id)
+    return not others.exists() and bool(held(job_id, attempt).update(turn=name))
+
+
 @transaction.atomic
 def finish(job_id: int, attempt: int, result: dict[str, Any]) -> None:
     row = held(job_id, attempt)
     checkpoint = row.values_list("checkpoint", flat=True).first()
     done = _end(row, job_id, Status.DONE, result=result, progress=1, checkpoint="")
     if done and checkpoint:
-        transaction.on_commit(lambda: default_storage.delete(checkpoint), robust=True)
+        transaction.on_commit(lambda: files.delete(checkpoint), robust=True)
 
 
 def fail(job_id: int, attempt: int, cause: str) -> None:
@@ -151,12 +174,24 @@ def lose(job_id: int, attempt: int, cause: str) -> None:
 
 def sweep() -> None:
     """Recover the jobs whose worker, message or wake-up was lost."""
-    for job in list(Job.objects.filter(SILENT, status=Status.RUNNING)):
-        lose(job.pk, job.attempt, "Its worker stopped answering.")
-    for job in list(Job.objects.filter(SILENT, status=Status.QUEUED).order_by("pk")):
-        _requeue(Job.objects.filter(SILENT, pk=job.pk, status=Status.QUEUED), job.pk)
+    for job_id, attempt in attempts.abandoned():
+        lose(job_id, attempt, "The process that ran it was killed.")
+    silent = Job.objects.filter(SILENT, status=Status.RUNNING)
+    if silent.exists():
+        with transaction.atomic():
+            for job in list(silent):
+                lose(job.pk, job.attempt, "Its worker stopped answering.")
+    resend(2 * SWEEP_SECONDS)
     for job in list(Job.objects.filter(status=Status.WAITING).order_by("-pk")):
         follow_parts(job.pk)
+
+
+def resend(unclaimed_seconds: float = 0) -> None:
+    """Only where a worker has room, or repeats would pile up behind a day of training."""
+    since = Now() - timedelta(seconds=unclaimed_seconds)
+    unclaimed = Job.objects.filter(status=Status.QUEUED, seen_at__lte=since)
+    for job in dispatch.with_a_free_taker(unclaimed.order_by("pk")):
+        _requeue(unclaimed.filter(pk=job.pk), job.pk)
 
 
 @transaction.atomic
@@ -181,5 +216,4 @@ def _requeue(row: QuerySet[Job], job_id: int, why: str = "", **changes: Any) -> 
 def _publish(job_id: int) -> None:
     if in_foreground.get() and not dispatch.live_workers():
         return
-    # Robust: if the broker is away, the row is still there and the sweep sends it later.
-    transaction.on_commit(lambda: dispatch.send(job_id), robust=True)
+    transaction.on_commit(lambda: dispatch.send(job_id))

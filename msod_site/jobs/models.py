@@ -10,6 +10,10 @@ class Queue(models.TextChoices):
     """For workers with a GPU. While none is alive, those of the long queue stand in."""
 
 
+SLOTS: dict[str, int] = {Queue.SHORT: 2, Queue.LONG: 1}
+"""How many jobs a worker runs at once in each of its two lanes."""
+
+
 class Status(models.TextChoices):
     QUEUED = "queued", "Waiting"
     RUNNING = "running"
@@ -45,6 +49,7 @@ class Job(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=0, help_text="Raised by each claim")
     worker = models.CharField(max_length=300, blank=True, help_text="Who made the last claim")
+    turn = models.CharField(max_length=100, blank=True, help_text="What this attempt has to itself")
     losses = models.PositiveIntegerField(default=0, help_text="Attempts that died unexpectedly")
     progress = models.FloatField(default=0, help_text="0 to 1, of the current stage")
     message = models.CharField(max_length=300, blank=True)
@@ -63,6 +68,15 @@ class Job(models.Model):
     @property
     def active(self) -> bool:
         return self.status in ACTIVE
+
+    @property
+    def badge(self) -> str:
+        """The status's CSS class."""
+        return Status.RUNNING if self.status == Status.WAITING else self.status
+
+    @property
+    def lane(self) -> Queue:
+        return Queue.SHORT if self.home or self.queue == Queue.SHORT else Queue.LONG
 
     @property
     def can_retry(self) -> bool:
@@ -85,6 +99,15 @@ class Worker(models.Model):
     queues = models.JSONField(default=list)
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Installation(models.Model):
+    """One row. The store has a file of the same name, so a worker knows it has the right store."""
+
+    name = models.CharField(max_length=32)
 
     def __str__(self) -> str:
         return self.name

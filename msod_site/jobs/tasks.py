@@ -3,15 +3,15 @@
 import os
 import signal
 import subprocess
-import tempfile
 import threading
 from contextlib import suppress
 from typing import Any
 
 from celery.signals import worker_shutting_down
+from django.db import close_old_connections
 
-from msod_site.celery import RUN_JOB, app
-from msod_site.jobs import lifecycle
+from msod_site.celery import RUN_JOB, WORKER_VARIABLE, app
+from msod_site.jobs import attempts, lifecycle
 from msod_site.processes import python_module
 from msod_site.storage import blobs
 
@@ -26,16 +26,19 @@ def _stop(**_: Any) -> None:
 
 @app.task(name=RUN_JOB)
 def run_job(job_id: int) -> None:
-    attempt = lifecycle.claim(job_id)
+    if stopping.is_set():
+        return
+    close_old_connections()
+    attempt = lifecycle.claim(job_id, os.environ[WORKER_VARIABLE])
     if attempt is None:
         return
     command = python_module("msod_site.jobs.child", job_id, attempt)
     with (
-        tempfile.TemporaryDirectory(dir=blobs.scratch(), ignore_cleanup_errors=True) as scratch,
+        attempts.folder(job_id, attempt) as scratch,
         # In a session of its own, so that Ctrl+C reaches the worker, which hands the job back.
         subprocess.Popen(
             command,
-            env=os.environ | {blobs.SCRATCH_VARIABLE: scratch},
+            env=os.environ | {blobs.SCRATCH_VARIABLE: str(scratch)},
             stdin=subprocess.PIPE,
             start_new_session=True,
         ) as child,
@@ -54,7 +57,7 @@ def _watch(child: subprocess.Popen[bytes], job_id: int, attempt: int) -> None:
     while not stopping.is_set():
         if _exits_within(child, lifecycle.HEARTBEAT_SECONDS):
             return
-        if not lifecycle.beat(job_id, attempt):
+        if not lifecycle.still_held(job_id, attempt):
             _exits_within(child, GRACE_SECONDS)
             return
 

@@ -1,5 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from msod_site.jobs import views
 
 app_name = "jobs"
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [path("workers/", views.workers, name="workers")]

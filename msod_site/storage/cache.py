@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,10 @@ from pathlib import Path
 from django.conf import settings
 
 from msod_site.storage.disk import replacing
+
+IN_USE_SECONDS = 60
+"""A file that was asked for this recently may be about to be opened."""
+_grown = 0
 
 
 def folder() -> Path:
@@ -40,6 +45,15 @@ def fetch(key: str, make: Callable[[], bytes]) -> bytes:
     return data
 
 
+def grew(size: int) -> None:
+    """Count a large addition, so that the cap holds between a worker's rounds, or with none."""
+    global _grown
+    _grown += size
+    if _grown > settings.CACHE_BYTES / 20:
+        _grown = 0
+        trim()
+
+
 def trim() -> None:
     """Delete the least recently used files until the cache fits its cap."""
     files = []
@@ -47,10 +61,10 @@ def trim() -> None:
         with suppress(FileNotFoundError):
             if path.is_file():
                 status = path.stat()
-                files.append((status.st_mtime, status.st_size, path))
+                files.append((max(status.st_atime, status.st_mtime), status.st_size, path))
     excess = sum(size for _, size, _ in files) - settings.CACHE_BYTES
-    for _, size, path in sorted(files):
-        if excess <= 0:
+    for used, size, path in sorted(files):
+        if excess <= 0 or used > time.time() - IN_USE_SECONDS:
             return
         path.unlink(missing_ok=True)
         excess -= size

@@ -4,8 +4,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
@@ -13,18 +14,39 @@ from django.core.files.storage import FileSystemStorage
 UNFINISHED = ".part-"
 
 
+class Stored(NamedTuple):
+    name: str
+    size: int
+    modified: float
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` if the block succeeds."""
+def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
+    """A path to write to, which becomes `path` if the block succeeds.
+
+    With `durable`, it has reached the disk by then, and survives a power cut.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(prefix=UNFINISHED, suffix=path.suffix, dir=path.parent)
     os.close(handle)
     draft = Path(name)
     try:
         yield draft
+        if durable:
+            _sync(draft)
         draft.replace(path)
+        if durable:
+            _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
 
 
 class Disposable(File):
@@ -34,16 +56,30 @@ class Disposable(File):
 class AtomicStorage(FileSystemStorage):
     """A name always stands for the same content, so two writers of one name can both win."""
 
+    def __str__(self) -> str:
+        return str(self.location)
+
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
         return name
 
     def _save(self, name: str, content: File) -> str:
-        with replacing(Path(self.path(name))) as draft:
+        with replacing(Path(self.path(name)), durable=True) as draft:
             if isinstance(content, Disposable):
                 shutil.move(str(content.name), draft)
-            with draft.open("ab") as out:
-                if not isinstance(content, Disposable):
+                os.utime(draft)
+            else:
+                with draft.open("wb") as out:
                     out.writelines(content.chunks(2**20))
-                    out.flush()
-                os.fsync(out.fileno())
         return name
+
+    def reading(self, name: str) -> IO[bytes]:
+        return Path(self.path(name)).open("rb")
+
+    def listing(self, prefix: str) -> Iterator[Stored]:
+        """The files in a folder and below it, or the one file of that name."""
+        top = Path(self.path(prefix))
+        for path in [top] if top.is_file() else top.rglob("*"):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    status, name = path.stat(), path.relative_to(self.location).as_posix()
+                    yield Stored(name, status.st_size, status.st_mtime)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from msod_site.errors import UserError
 from msod_site.jobs import curves, foreground, lifecycle
 from msod_site.jobs.context import JobContext, Stopped
-from msod_site.jobs.models import Job, Status
+from msod_site.jobs.models import Job, Status, Worker
 
 pytestmark = pytest.mark.django_db
 
@@ -89,6 +89,7 @@ def test_the_sweep_gives_up_after_three_lost_attempts():
 def test_the_sweep_sends_a_lost_message_again_and_leaves_live_jobs_alone(
     django_capture_on_commit_callbacks,
 ):
+    Worker.objects.create(name="idle", queues=["short"])
     lost, alive = create("crash"), create("crash")
     lifecycle.claim(alive.pk)
     fall_silent(lost)

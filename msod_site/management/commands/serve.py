@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 from msod_site.accounts.first_admin import setup_path
 from msod_site.commands import SiteCommand
 from msod_site.errors import UserError
-from msod_site.jobs.worker import work
+from msod_site.jobs.worker import QUEUES_HELP, this_worker, work
 from msod_site.processes import python_module
 
 
@@ -21,8 +21,10 @@ class Command(SiteCommand):
         parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 opens it to the lab")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--demo", action="store_true", help="add a synthetic dataset, once")
+        parser.add_argument("--queues", help=f"for its worker: {QUEUES_HELP}")
 
     def run(self, **options: Any) -> dict[str, Any]:
+        worker = this_worker(options["queues"])
         address, port = _free_address(options["host"], options["port"])
         ip = ipaddress.ip_address(address)
         if not ip.is_loopback:
@@ -43,7 +45,7 @@ class Command(SiteCommand):
                 announced = True
                 self._announce(url)
 
-        work({"site": python_module("msod_site.web", address, port)}, announce)
+        work(worker, {"site": python_module("msod_site.web", address, port)}, announce)
         return {}
 
     def _announce(self, url: str) -> None:

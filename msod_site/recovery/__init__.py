@@ -1,0 +1,1 @@
+"""Checking, cleaning, backing up, restoring and upgrading an installation."""
