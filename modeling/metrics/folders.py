@@ -1,9 +1,9 @@
 """Scoring a folder of saliency maps against a folder of masks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePath
+from typing import NamedTuple, Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -24,6 +24,15 @@ _ROLES = Roles("", [], dict.fromkeys(_MAP_WORDS, "ignore"))
 _NAMED = 5
 
 
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+File = TypeVar("File", bound=PurePath)
+Owner = TypeVar("Owner", bound=_Named)
+
+
 class FolderScores(NamedTuple):
     summary: Summary
     unmatched_maps: int
@@ -35,7 +44,7 @@ def score_folders(maps: Path, masks: Path) -> FolderScores:
     for folder, files in ((maps, map_files), (masks, mask_files)):
         if not files:
             raise UserError(f"{folder} holds no images. Name the folder that they are directly in.")
-    pairs = _pair(map_files, mask_files)
+    pairs = pair_maps(map_files, {mask: mask.stem for mask in mask_files}, maps)
     summary = summarise(in_threads(lambda files: _score_files(*files), pairs.items()))
     return FolderScores(summary, len(map_files) - len(pairs))
 
@@ -58,42 +67,39 @@ def read_map(path: Path) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
-def _score_files(map_file: Path, mask_file: Path) -> ImageScores:
+def _score_files(mask_file: Path, map_file: Path) -> ImageScores:
     with naming(str(map_file)):
         saliency = read_map(map_file)
     with naming(str(mask_file)):
         return score_image(saliency, read_mask(mask_file))
 
 
-def _whole_name(path: Path) -> str:
-    return fold(path.stem)
+def pair_maps(
+    maps: Iterable[File], wanted: Mapping[Owner, str], place: object
+) -> dict[Owner, File]:
+    """The map of each mask or sample in `wanted`, which gives their stems.
 
-
-def _sample_name(path: Path) -> str:
-    return fold(_ROLES.place("", path.stem).stem or path.stem)
-
-
-def _grouped(paths: Iterable[Path], key: Callable[[Path], str]) -> dict[str, list[Path]]:
-    groups = defaultdict(list)
-    for path in paths:
-        groups[key(path)].append(path)
-    return groups
-
-
-def _pair(maps: list[Path], masks: list[Path]) -> dict[Path, Path]:
-    """Each mask, under its map: by whole name if it can be, and else without role suffixes."""
-    by_name, by_sample = _grouped(maps, _whole_name), _grouped(maps, _sample_name)
-    pairs: dict[Path, Path] = {}
+    Names are paired whole if they can be, and else without role suffixes. `place` holds the maps.
+    """
+    by_name, by_sample = defaultdict(list), defaultdict(list)
+    for path in maps:
+        by_name[fold(path.stem)].append(path)
+        by_sample[_sample_name(path.stem)].append(path)
+    owners: dict[File, Owner] = {}
     missing = []
-    for mask in masks:
-        found = by_name[_whole_name(mask)] or by_sample[_sample_name(mask)]
+    for owner, stem in wanted.items():
+        found = by_name[fold(stem)] or by_sample[_sample_name(stem)]
         if not found:
-            missing.append(mask.name)
+            missing.append(owner.name)
         elif len(found) > 1:
-            raise UserError(f"Both {found[0]} and {found[1]} fit the mask {mask}. Remove one.")
-        elif pairs.setdefault(found[0], mask) != mask:
-            raise UserError(f"Both {pairs[found[0]]} and {mask} fit the map {found[0]}.")
+            raise UserError(f"Both {found[0]} and {found[1]} fit {owner}. Remove one.")
+        elif owners.setdefault(found[0], owner) != owner:
+            raise UserError(f"Both {owners[found[0]]} and {owner} fit the map {found[0]}.")
     if missing:
         more = f" and {len(missing) - _NAMED:,} more" if len(missing) > _NAMED else ""
-        raise UserError(f"{maps[0].parent} has no map for {', '.join(missing[:_NAMED])}{more}.")
-    return pairs
+        raise UserError(f"{place} has no map for {', '.join(missing[:_NAMED])}{more}.")
+    return {owner: path for path, owner in owners.items()}
+
+
+def _sample_name(stem: str) -> str:
+    return fold(_ROLES.place("", stem).stem or stem)

@@ -5,8 +5,9 @@ thresholds, from 255 down to 0, and select the pixels at or above each. F uses Î
 denominator gives 0, so an empty mask scores F = 0 and stays in the mean.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -19,42 +20,70 @@ EPSILON = float(np.spacing(1))
 
 
 @dataclass(frozen=True)
-class ImageScores:
-    """One image's scores, as plain numbers that JSON can hold."""
+class _Means:
+    """The scores that each image has, and that a set of images averages."""
 
     mae: float
+    mean_f: float
     adaptive_precision: float
     adaptive_recall: float
     adaptive_f: float
     weighted_f: float
     s_measure: float
+    adaptive_e: float
     mean_e: float
+
+    def numbers(self) -> dict[str, float]:
+        """Everything but curves and histograms."""
+        return {name: value for name, value in vars(self).items() if not isinstance(value, list)}
+
+
+@dataclass(frozen=True)
+class ImageScores(_Means):
+    """One image's scores, as plain numbers that JSON can hold."""
+
     histogram: list[list[int]]
     """Pixels at each of the stretched map's 256 levels: off the object, then on it."""
 
 
 @dataclass(frozen=True)
-class Summary:
-    """Unweighted means over images."""
+class Summary(_Means):
+    """Unweighted means over images, the mean curves, and their `PEAKS`."""
 
     images: int
-    mae: float
-    adaptive_precision: float
-    adaptive_recall: float
-    adaptive_f: float
-    weighted_f: float
-    s_measure: float
-    mean_e: float
     max_f: float
-    """The peak of the mean of the images' F curves, as in PySODMetrics."""
     max_f_pr: float
-    """The peak of F over the mean precision and recall, as in Song et al. and older toolboxes."""
+    max_e: float
     precision: list[float]
     recall: list[float]
+    f: list[float]
+    e: list[float]
 
-    def numbers(self) -> dict[str, float]:
-        """Everything but the curves."""
-        return {name: value for name, value in vars(self).items() if not isinstance(value, list)}
+
+class Peak(NamedTuple):
+    """A metric that is the highest point of a curve, drawn from the means of `CURVES`."""
+
+    curves: slice
+    combine: Callable[..., np.ndarray]
+
+    def curve(self, means: np.ndarray) -> np.ndarray:
+        """From (..., its own curves, 256) to (..., 256)."""
+        return self.combine(*np.moveaxis(means, -2, 0))
+
+    def __call__(self, means: np.ndarray) -> np.ndarray:
+        return self.curve(means).max(-1)
+
+
+def f_measure(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
+    return _ratio((1 + BETA_SQUARED) * precision * recall, BETA_SQUARED * precision + recall)
+
+
+CURVES = ("precision", "recall", "f", "e")
+PEAKS = {
+    "max_f": Peak(slice(2, 3), np.asarray),  # as in PySODMetrics
+    "max_f_pr": Peak(slice(0, 2), f_measure),  # as in Song et al. and older toolboxes
+    "max_e": Peak(slice(3, 4), np.asarray),
+}
 
 
 def score_image(saliency: np.ndarray, mask: np.ndarray) -> ImageScores:
@@ -64,54 +93,61 @@ def score_image(saliency: np.ndarray, mask: np.ndarray) -> ImageScores:
     """
     if saliency.dtype != np.uint8 or saliency.ndim != 2:
         raise ValueError("A saliency map is a (rows, columns) array of uint8.")
-    if saliency.shape != mask.shape:
-        saliency = cv2.resize(saliency, mask.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    saliency = on_grid(saliency, mask.shape)
     truth = (mask > 0).view(np.uint8)
     counts = count_levels(saliency, truth)
-    values = _stretched_levels(counts.sum(0))
-    pixels, salient = counts.sum(), counts[1].sum()
-
-    chosen = counts[:, values >= min(2 * (counts.sum(0) @ values) / pixels, 1)]
-    precision, recall = _ratio(chosen[1].sum(), chosen.sum()), _ratio(chosen[1].sum(), salient)
+    values = stretched_levels(counts.sum(0))
     levels = (values * 255).astype(np.uint8)
     histogram = np.stack([np.bincount(levels, row, 256) for row in counts])
+
+    # The adaptive threshold is measured with the others, as a 257th.
+    chosen = counts[:, values >= min(2 * (counts.sum(0) @ values) / truth.size, 1)].sum(1)
+    selected = np.column_stack([_selected(histogram), chosen])
+    precision, recall, f, e = _measures(*selected, *counts.sum(1))
     return ImageScores(
-        mae=float((counts[0] @ values + counts[1] @ (1 - values)) / pixels),
-        adaptive_precision=float(precision),
-        adaptive_recall=float(recall),
-        adaptive_f=float(_f(precision, recall)),
+        mae=float((counts[0] @ values + counts[1] @ (1 - values)) / truth.size),
+        mean_f=float(f[:-1].mean()),
+        adaptive_precision=float(precision[-1]),
+        adaptive_recall=float(recall[-1]),
+        adaptive_f=float(f[-1]),
         weighted_f=weighted_f(saliency, truth, values),
         s_measure=s_measure(saliency, truth, values, counts),
-        mean_e=float(_e_curve(histogram).mean()),
+        adaptive_e=float(e[-1]),
+        mean_e=float(e[:-1].mean()),
         histogram=histogram.astype(int).tolist(),
     )
 
 
 def summarise(scores: Iterable[ImageScores]) -> Summary:
     """Average the images' scores and curves."""
-    totals = {field.name: 0.0 for field in fields(ImageScores) if field.type is float}
-    curves, images = np.zeros((3, 256)), 0
+    totals = {field.name: 0.0 for field in fields(_Means)}
+    curves, images = np.zeros((len(CURVES), 256)), 0
     for one in scores:
         for name in totals:
             totals[name] += getattr(one, name)
-        wrong, right = _selected(np.array(one.histogram))
-        precision, recall = _ratio(right, right + wrong), _ratio(right, right[-1])
-        curves += precision, recall, _f(precision, recall)
+        curves += curves_of(one.histogram)
         images += 1
     if not images:
         raise UserError("There is nothing to score.")
-    precision, recall, f = curves / images
-    return Summary(
-        images=images,
-        **{name: total / images for name, total in totals.items()},
-        max_f=float(f.max()),
-        max_f_pr=float(_f(precision, recall).max()),
-        precision=precision.tolist(),
-        recall=recall.tolist(),
-    )
+    curves /= images
+    means: dict[str, Any] = {name: total / images for name, total in totals.items()}
+    means |= {name: float(peak(curves[peak.curves])) for name, peak in PEAKS.items()}
+    return Summary(images=images, **means, **dict(zip(CURVES, curves.tolist(), strict=True)))
 
 
-def _stretched_levels(counts: np.ndarray) -> np.ndarray:
+def curves_of(histogram: list[list[int]]) -> np.ndarray:
+    """(4, 256): an image's `CURVES`, at thresholds from 255 down to 0."""
+    wrong, right = _selected(np.array(histogram, float))
+    return np.stack(_measures(wrong, right, wrong[-1], right[-1]))
+
+
+def on_grid(saliency: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if saliency.shape == shape:
+        return saliency
+    return cv2.resize(saliency, shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def stretched_levels(counts: np.ndarray) -> np.ndarray:
     """What each 8-bit level is worth once the map spans 0..1."""
     values = np.arange(256) / 255
     low, high = values[np.flatnonzero(counts)[[0, -1]]]
@@ -127,26 +163,25 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom == 0, 1, bottom)
 
 
-def _f(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
-    return _ratio((1 + BETA_SQUARED) * precision * recall, BETA_SQUARED * precision + recall)
+def _measures(
+    wrong: np.ndarray, right: np.ndarray, background: float, salient: float
+) -> tuple[np.ndarray, ...]:
+    precision, recall = _ratio(right, right + wrong), right / (salient or 1)
+    return precision, recall, f_measure(precision, recall), _e(wrong, right, background, salient)
 
 
-def _e_curve(histogram: np.ndarray) -> np.ndarray:
+def _e(wrong: np.ndarray, right: np.ndarray, background: float, salient: float) -> np.ndarray:
     """Enhanced alignment at each threshold (Fan et al., IJCAI 2018).
 
     A binary map and a mask meet in only four ways, so counting those replaces a pass over pixels.
     """
-    wrong, right = _selected(histogram)
-    background, salient = histogram.sum(1)
     pixels = background + salient
     divisor = max(pixels - 1, 1)
     if not salient:
         return (pixels - wrong) / divisor
     if not background:
         return right / divisor
-    total = np.zeros(256)
-    meetings = ((1, 1, right), (1, 0, wrong), (0, 1, salient - right), (0, 0, background - wrong))
-    for predicted, true, count in meetings:
-        a, g = predicted - (right + wrong) / pixels, true - salient / pixels
-        total += count * (1 + 2 * a * g / (a * a + g * g + EPSILON)) ** 2 / 4
-    return total / divisor
+    counts = np.stack([right, wrong, salient - right, background - wrong])
+    a = np.array([[1], [1], [0], [0]]) - (right + wrong) / pixels
+    g = np.array([[1], [0], [1], [0]]) - salient / pixels
+    return (counts * (1 + 2 * a * g / (a * a + g * g + EPSILON)) ** 2).sum(0) / (4 * divisor)

@@ -1,15 +1,17 @@
 """Scores as a plain-text table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-KEYS = ("mae", "max_f", "max_f_pr", "adaptive_f", "weighted_f", "s_measure", "mean_e")
+from modeling.metrics.catalogue import HEADLINE
 
 
-def score_table(rows: Mapping[str, Mapping[str, float]]) -> str:
+def score_table(rows: Mapping[str, Mapping[str, Any]], keys: Sequence[str] = HEADLINE) -> str:
     """A line for each label, under the names that the JSON output uses."""
-    lines = [["", "images", *KEYS]]
+    lines = [["", "images", *keys]]
     for label, scores in rows.items():
-        lines.append([label, f"{scores['images']:,}", *(f"{scores[key]:.4f}" for key in KEYS)])
+        numbers = ("-" if scores[key] is None else f"{scores[key]:.4f}" for key in keys)
+        lines.append([label, f"{scores['images']:,}", *numbers])
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(
         "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in lines

@@ -82,7 +82,7 @@ def worst_first(evaluation: Evaluation, user: User) -> QuerySet[ImageResult]:
     return (
         evaluation.results.exclude(Exists(withheld))
         .select_related(*related)
-        .order_by("-mae", "entry__name")
+        .order_by("-scores__mae", "entry__name")
     )
 
 
@@ -98,7 +98,7 @@ def comparisons(evaluation: Evaluation, results: Iterable[ImageResult]) -> list[
         assert entry.ground_truth is not None
         pictures = [
             (label, url("datasets:picture", entry.revision_id, view) + "?side=320")
-            for label, view in _views(result, evaluation.model.bands)
+            for label, view in _views(result, evaluation.model.bands if evaluation.model else [])
         ]
         pictures += [
             ("Ground truth", url("datasets:mask", entry.ground_truth.mask_id)),

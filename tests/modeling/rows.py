@@ -5,7 +5,9 @@ import json
 
 from django.core.management import call_command
 
-from modeling.launch import start_evaluation, start_training
+from modeling.evaluating.launch import start_evaluation
+from modeling.evaluating.methods import Method
+from modeling.launch import start_training
 from msod_site.jobs import foreground
 from tests.factories import add_sample
 from tests.modeling.support import TINY, TINY_GAN, generated
@@ -39,8 +41,9 @@ def train(recipe, source, settings=None, **inputs):
     return run.trained
 
 
-def evaluate(model, version):
-    evaluation = start_evaluation(model, version, foreground=True)
+def evaluate(method, version, **options):
+    method = method if isinstance(method, Method) else Method(model=method)
+    evaluation = start_evaluation(method, version, **options, foreground=True)
     foreground.run(evaluation.job)
     evaluation.refresh_from_db()
     return evaluation

@@ -14,5 +14,5 @@ def rows(world):
     version, job = world["version"], start_job([world["dataset"]], "never.run", "A job", {})
     evaluation = Evaluation.objects.create(job=job, model=world["model"], version=version)
     entry, picture = version.entries.get(), blobs.put_bytes(b"picture")
-    result = evaluation.results.create(entry=entry, sha256=picture, mae=0, scores={})
+    result = evaluation.results.create(entry=entry, sha256=picture, scores={})
     return {"evaluation_id": evaluation.pk, "result_id": result.pk}

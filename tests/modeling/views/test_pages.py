@@ -143,7 +143,7 @@ def test_predictions_come_worst_first_in_pages_and_by_situation(
 ):
     monkeypatch.setattr(evaluations, "PER_PAGE", 3)
     client, page = client_of(admin), evaluate(model, version).get_absolute_url()
-    errors = [r.mae for n in (1, 2) for r in client.get(page, {"page": n}).context["page"]]
+    errors = [r.scores["mae"] for n in (1, 2) for r in client.get(page, {"page": n}).context["page"]]
     assert len(errors) == 4
     assert errors == sorted(errors, reverse=True)
     shadow = client.get(page, {"situation": "shadow"}).context["page"]

@@ -65,7 +65,7 @@ def test_a_whole_name_wins_over_one_that_fits_without_its_suffix(score):
     ("maps", "masks", "message"),
     [
         ({"a.png": MAP}, {"a.png": MASK, "b_gt.png": MASK}, "no map for b_gt.png"),
-        ({"a.png": MAP, "a.bmp": MAP}, {"a.png": MASK}, "a.bmp and .*a.png fit the mask"),
+        ({"a.png": MAP, "a.bmp": MAP}, {"a.png": MASK}, "a.bmp and .*a.png fit .*masks"),
         ({"a.png": MAP}, {"a_gt.png": MASK, "a_mask.png": MASK}, "a_mask.png fit the map"),
         ({"a.png": texture(0)}, {"a.png": MASK}, "a.png: It is in colour"),
         ({"a.png": MAP}, {}, "masks holds no images"),
