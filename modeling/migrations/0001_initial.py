@@ -44,6 +44,82 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Evaluation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("detector", models.CharField(blank=True, max_length=20)),
+                ("mode", models.CharField(default="auto", max_length=20)),
+                ("version_hash", models.CharField(max_length=64)),
+                (
+                    "subsets",
+                    models.CharField(default="test", help_text='Joined by "+"', max_length=20),
+                ),
+                (
+                    "environment",
+                    models.JSONField(default=dict, help_text="Package versions and hardware"),
+                ),
+                (
+                    "overall",
+                    models.JSONField(
+                        help_text="`Scores.summary()`, once the job is done", null=True
+                    ),
+                ),
+                (
+                    "by_tag",
+                    models.JSONField(default=dict, help_text="The same, by facet and value"),
+                ),
+                (
+                    "seen",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="Images whose masks the model was trained or selected on",
+                    ),
+                ),
+                (
+                    "transductive",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Other images that it saw, without their masks"
+                    ),
+                ),
+                (
+                    "foreign",
+                    models.BooleanField(
+                        default=False, help_text="What it was trained on is not known"
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="evaluation",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.version",
+                    ),
+                ),
+                (
+                    "maps",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="evaluations",
+                        to="modeling.mapset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 (
@@ -120,6 +196,98 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="datasets.version",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Study",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "paper",
+                    models.CharField(
+                        choices=[
+                            ("song", "Song et al. 2020"),
+                            ("martinez", "Martínez et al. 2019"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("settings", models.JSONField()),
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="study",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.version",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        help_text="Scored on",
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.version",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Stage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "evaluation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="modeling.evaluation",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="jobs.job"
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="modeling.run",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="stages",
+                        to="modeling.study",
                     ),
                 ),
             ],
@@ -243,90 +411,15 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Evaluation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("detector", models.CharField(blank=True, max_length=20)),
-                ("mode", models.CharField(default="auto", max_length=20)),
-                ("version_hash", models.CharField(max_length=64)),
-                (
-                    "subsets",
-                    models.CharField(default="test", help_text='Joined by "+"', max_length=20),
-                ),
-                (
-                    "environment",
-                    models.JSONField(default=dict, help_text="Package versions and hardware"),
-                ),
-                (
-                    "overall",
-                    models.JSONField(
-                        help_text="`Scores.summary()`, once the job is done", null=True
-                    ),
-                ),
-                (
-                    "by_tag",
-                    models.JSONField(default=dict, help_text="The same, by facet and value"),
-                ),
-                (
-                    "seen",
-                    models.PositiveIntegerField(
-                        default=0,
-                        help_text="Images whose masks the model was trained or selected on",
-                    ),
-                ),
-                (
-                    "transductive",
-                    models.PositiveIntegerField(
-                        default=0, help_text="Other images that it saw, without their masks"
-                    ),
-                ),
-                (
-                    "foreign",
-                    models.BooleanField(
-                        default=False, help_text="What it was trained on is not known"
-                    ),
-                ),
-                (
-                    "job",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="evaluation",
-                        to="jobs.job",
-                    ),
-                ),
-                (
-                    "version",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="datasets.version",
-                    ),
-                ),
-                (
-                    "maps",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="evaluations",
-                        to="modeling.mapset",
-                    ),
-                ),
-                (
-                    "model",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="evaluations",
-                        to="modeling.trainedmodel",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="evaluation",
+            name="model",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="evaluations",
+                to="modeling.trainedmodel",
+            ),
         ),
         migrations.CreateModel(
             name="UploadedMap",
@@ -416,6 +509,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="mapset",
             constraint=models.UniqueConstraint(fields=("dataset", "name"), name="map_set_names"),
+        ),
+        migrations.AddConstraint(
+            model_name="stage",
+            constraint=models.UniqueConstraint(fields=("study", "name"), name="one_stage_each"),
         ),
         migrations.AddConstraint(
             model_name="pseudoversion",
