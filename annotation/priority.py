@@ -11,7 +11,7 @@ from datasets.models import Mask
 
 @transaction.atomic
 def least_certain_first(campaign: Campaign) -> None:
-    """Reorder the samples that nobody has begun, by their latest proposals. Gold keeps its place."""
+    """Reorder the samples that nobody has begun, by their latest proposals. Gold stays put."""
     proposals = Mask.objects.filter(
         origin=Mask.Origin.PROPOSED, sample__dataset=campaign.dataset_id
     )

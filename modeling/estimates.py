@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from datasets.models import Version
+from modeling.detectors.dcl_settings import DCLSettings
 from modeling.models import Run
 from modeling.training import costs
 from modeling.training.costs import Cost
@@ -48,12 +49,25 @@ def cost(
         return costs.cost_of(settings, max(source.counts["train"], other))
     if isinstance(settings, FCNSettings):
         return costs.cost_of(settings, own, adversarial=target is not None)
+    if isinstance(settings, DCLSettings):
+        return costs.cost_of(_like_dcl(settings), own)
     if isinstance(settings, FitSettings):
         return Cost(own * FIT_FLOPS_A_SAMPLE, PROCESS_BYTES)
     assert isinstance(settings, quick.QuickSettings | quick.AdaptSettings | quick.PairedSettings)
     views = sum({"rgb": 1, "pair": 2, "cube": 3}[kind] * n for kind, n in source.kinds.items())
     flops, held = quick.cost_of(settings, own + other, views=views / max(source.size, 1))
     return Cost(flops, held + PROCESS_BYTES)
+
+
+def _like_dcl(settings: DCLSettings) -> FCNSettings:
+    """DCL's last block works on four times FCN's cells, as an FCN's does on twice the side."""
+    shared = ("weights", "width_divisor", "steps", "batch_size", "optimiser")
+    return FCNSettings(
+        branches=1,
+        size=2 * settings.size,
+        frozen_blocks=min(settings.frozen_blocks, 4),
+        **{name: getattr(settings, name) for name in shared},
+    )
 
 
 def estimate(runs: Iterable[tuple[str, Cost]]) -> Estimate:

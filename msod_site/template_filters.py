@@ -39,6 +39,15 @@ def duration(seconds: float) -> str:
 
 
 @register.filter
+def roughly(seconds: float) -> str:
+    """A length of time in one unit, for an estimate."""
+    for unit, size in (("day", 86400), ("hour", 3600)):
+        if seconds >= 2 * size:
+            return counted(round(seconds / size), unit)
+    return counted(max(round(seconds / 60), 1), "minute")
+
+
+@register.filter
 def counted(number: int, noun: str) -> str:
     """`1200|counted:"sample"` is "1,200 samples"; "person,people" gives an irregular plural."""
     one, _, many = noun.partition(",")

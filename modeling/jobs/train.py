@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 
 from datasets.models import Subset
 from modeling.detectors import fit_detector
+from modeling.detectors.dcl_fitting import train_dcl
 from modeling.models import Recipe, Run, TrainedModel
 from modeling.pseudo import start_pseudo
 from modeling.subsets import examples_of, target_examples
@@ -75,6 +76,8 @@ def _train(row: Run, workspace: Workspace) -> Outcome:
         case Recipe.FCN:
             inputs = {"start": start, "translator": translator}
             return train_fcn(source, settings, workspace, target=target, **inputs)
+        case Recipe.DCL:
+            return train_dcl(source, settings, workspace)
         case Recipe.FIT:
             fit_detector(settings.detector, source.train, workspace.model_file, workspace.reporter)
             return Outcome()

@@ -1,4 +1,15 @@
-from modeling.models.evaluations import Evaluation, ImageResult
-from modeling.models.runs import Recipe, Run, TrainedModel
+from modeling.models.evaluations import Evaluation, ImageResult, MapSet
+from modeling.models.runs import PseudoVersion, Recipe, Run, TrainedModel
+from modeling.models.studies import Stage, Study
 
-__all__ = ["Evaluation", "ImageResult", "Recipe", "Run", "TrainedModel"]
+__all__ = [
+    "Evaluation",
+    "ImageResult",
+    "MapSet",
+    "PseudoVersion",
+    "Recipe",
+    "Run",
+    "Stage",
+    "Study",
+    "TrainedModel",
+]

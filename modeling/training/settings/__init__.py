@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from modeling.detectors import dcl_settings
 from modeling.training.settings import paper
 from modeling.training.settings.fields import Settings, setting
 from modeling.training.settings.quick import AdaptSettings, PairedSettings, QuickSettings
@@ -29,9 +30,10 @@ RECIPES: dict[str, type[Settings]] = {
     "cyclegan": paper.CycleGANSettings,
     "adapt": AdaptSettings,
     "fcn": paper.FCNSettings,
+    "dcl": dcl_settings.DCLSettings,
     "fit": FitSettings,
 }
-PRESETS = dict(paper.PRESETS)
+PRESETS = paper.PRESETS | {"dcl": dcl_settings.PRESETS}
 """By recipe, then by name."""
 PRESET_LABELS = {"trial": "Trial", "cpu": "For a CPU", "paper": "As published"}
 

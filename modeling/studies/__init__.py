@@ -1,0 +1,1 @@
+"""The two papers' whole experiments, each from one button."""

@@ -1,0 +1,68 @@
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django_htmx.http import HttpResponseClientRefresh
+
+from datasets.access import MemberRequest, dataset_view
+from datasets.models import Dataset, Role
+from datasets.names import file_safe
+from modeling.evaluating.curves import curve_chart
+from modeling.evaluating.tables import CONTENT_TYPES
+from modeling.models import Study
+from modeling.studies.catalogue import report_of, studies_for
+from modeling.studies.forms import FORMS, SongForm
+from modeling.studies.report import CURVES, Results
+from modeling.views.runs import estimate_of
+from msod_site.downloads import download
+from msod_site.forms import refusals_on
+
+
+@dataset_view(Role.REVIEWER)
+def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
+    context = {
+        "papers": [(paper, FORMS[paper].purpose) for paper in Study.Paper],
+        "studies": studies_for(request.user, dataset),
+    }
+    return render(request, "modeling/studies.html", context)
+
+
+@dataset_view(Role.ADMIN, "GET", "HEAD", "POST")
+def new(request: MemberRequest, dataset: Dataset, paper: str) -> HttpResponse:
+    if paper not in FORMS:
+        raise Http404
+    if request.htmx:
+        return estimate_of(request, SongForm(request.POST, dataset, request.user))
+    form = FORMS[paper](request.POST or None, dataset, request.user)
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect(form.start())
+    return render(request, "modeling/new_study.html", {"form": form, "paper": Study.Paper(paper)})
+
+
+@dataset_view(Role.REVIEWER)
+def detail(request: MemberRequest, dataset: Dataset, study_id: int) -> HttpResponse:
+    study = get_object_or_404(studies_for(request.user, dataset), pk=study_id)
+    if request.htmx and not study.job.active:
+        return HttpResponseClientRefresh()
+    stages = study.stages.select_related("job", "run", "evaluation__version").order_by("pk")
+    context = {"study": study, "stages": stages.defer("evaluation__by_tag", "evaluation__overall")}
+    if request.htmx:
+        return render(request, "modeling/_stages.html", context)
+    results = Results(study, request.GET.get("situation", ""))
+    report = report_of(results)
+    context |= {
+        "results": results,
+        "report": report,
+        "formats": list(CONTENT_TYPES),
+        "curves": CURVES,
+        "chart": report.curves and curve_chart(report.curves),
+    }
+    return render(request, "modeling/study.html", context)
+
+
+@dataset_view(Role.REVIEWER)
+def export(request: MemberRequest, dataset: Dataset, study_id: int, file: str) -> HttpResponse:
+    study = get_object_or_404(studies_for(request.user, dataset), pk=study_id)
+    situation = request.GET.get("situation", "")
+    data = report_of(Results(study, situation)).write(file)
+    name = file_safe("-".join(filter(None, [study.paper, situation, file])))
+    return download(name, data, CONTENT_TYPES[file.rpartition(".")[2]])
