@@ -53,22 +53,26 @@ class Detector:
 
     def saliency(self, scene: Scene) -> np.ndarray:
         """float32 (rows, columns) in 0..1."""
+        return self.read(scene)()
+
+    def read(self, scene: Scene) -> Callable[[], np.ndarray]:
+        """Read the scene, and return the rest of `saliency`, which any thread may run later."""
         form = self.form_for(scene)
-        if form in ("rgb", "rgbn"):
-            nir = infrared_view(scene) if form == "rgbn" else None
-            return _of_views(self.algorithms[form], colour_view(scene), nir)
-        planes = spectral_features(scene, control=form == "control").planes
-        saliency = self.algorithms[form](planes) if planes.any() else planes[0]
-        return resized(saliency, (scene.height, scene.width))
+        if form in ("spectral", "control"):
+            planes = spectral_features(scene, control=form == "control").planes
+            return partial(_of_planes, self.algorithms[form], planes, (scene.height, scene.width))
+        views = [colour_view(scene), *([infrared_view(scene)] if form == "rgbn" else [])]
+        return partial(_of_views, self.algorithms[form], views)
 
 
-def _of_views(algorithm: Algorithm, rgb: np.ndarray, nir: np.ndarray | None) -> np.ndarray:
+def _of_planes(algorithm: Algorithm, planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return resized(algorithm(planes) if planes.any() else planes[0], shape)
+
+
+def _of_views(algorithm: Algorithm, views: list[np.ndarray]) -> np.ndarray:
     """Song's RGBN is the mean of two separate runs. Nothing stands out in a flat view."""
-    maps = [
-        np.zeros(view.shape[:2], np.float32) if is_flat(view) else algorithm(view)
-        for view in ([rgb] if nir is None else [rgb, nir])
-    ]
-    return maps[0] if nir is None else (maps[0] + maps[1]) / 2
+    maps = [np.zeros(view.shape[:2], "f4") if is_flat(view) else algorithm(view) for view in views]
+    return maps[0] if len(maps) == 1 else (maps[0] + maps[1]) / 2
 
 
 def load_detector(name: str, form: str = "auto", fitted: Path | None = None) -> Detector:

@@ -1,4 +1,4 @@
-"""GBVS: Harel, Koch and Perona, "Graph-based visual saliency", 2006, with its toolbox's defaults."""
+"""GBVS: Harel, Koch and Perona, "Graph-based visual saliency", 2006, as in its toolbox."""
 
 import cv2
 import numpy as np

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from skimage.segmentation import slic
 
 from modeling.detectors import stored
 from modeling.detectors.filters import FilterBank
@@ -18,6 +17,7 @@ from modeling.detectors.maps import (
     stretched,
     within,
 )
+from modeling.detectors.superpixels import superpixels
 
 FEATURES = 53
 COLOUR_BINS = 20
@@ -68,7 +68,7 @@ def segment_saliency(segments: Segments, model: Model) -> np.ndarray:
 def segmented(rgb: np.ndarray) -> tuple[np.ndarray, Segments]:
     """The superpixels' labels, at the working size, and what is known of each."""
     small = fractions(resized(rgb, within(rgb.shape, _MOST_PIXELS)))
-    labels = _superpixels(lab(small))
+    labels = superpixels(lab(small), _SEGMENTS)
     hue, saturation, _ = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))
     colour = region_means(labels, [*cv2.split(small), hue / 360, saturation])
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
@@ -84,13 +84,6 @@ def segmented(rgb: np.ndarray) -> tuple[np.ndarray, Segments]:
         np.exp(-(off_centre**2).sum(axis=0) / (2 * 0.25**2)),
         red * COLOUR_BINS + green,
     )
-
-
-def _superpixels(colours: np.ndarray) -> np.ndarray:
-    # scikit-image stretches its input to 0..1, so the compactness is scaled to stay 10 in Lab.
-    compactness = 10 / max(float(np.ptp(colours)), 1e-3)
-    labels = slic(colours, _SEGMENTS, compactness, convert2lab=False, start_label=0)
-    return labels.astype(np.intp)
 
 
 def sparse_part(matrix: np.ndarray, weight: float) -> np.ndarray:
