@@ -3,6 +3,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import annotation.models.gaze
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -38,6 +40,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_correction", models.BooleanField(default=False)),
+                (
+                    "from_gaze",
+                    models.BooleanField(
+                        default=False, help_text="A vote that takes no rater's place"
+                    ),
+                ),
                 ("skip_reason", models.CharField(blank=True, max_length=300)),
                 (
                     "left_out",
@@ -221,6 +229,7 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=True, help_text="Including those who join later"),
                 ),
                 ("allow_proposals", models.BooleanField(default=False)),
+                ("show_gaze", models.BooleanField(default=False)),
                 ("paused", models.BooleanField(default=False)),
                 ("ended", models.BooleanField(default=False)),
                 (
@@ -228,6 +237,13 @@ class Migration(migrations.Migration):
                     models.BooleanField(
                         default=False,
                         help_text="Unlisted: holds corrections of samples that are in no campaign",
+                    ),
+                ),
+                (
+                    "for_gaze",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Unlisted: holds the masks from gaze that go to review alone",
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -301,6 +317,189 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["pk"],
             },
+        ),
+        migrations.CreateModel(
+            name="Consistency",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("score", models.FloatField(help_text="Mean leave-one-out NSS", null=True)),
+                (
+                    "observers",
+                    models.JSONField(
+                        help_text="By pseudonym: fixations, milliseconds, NSS or null"
+                    ),
+                ),
+                (
+                    "fixations",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="consistency",
+                        to="datasets.fixationset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FoundObjects",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "stamp",
+                    models.CharField(help_text="Of the pixels and the fixations", max_length=32),
+                ),
+                (
+                    "regions",
+                    models.JSONField(help_text="Top, left, height, width and runs of each"),
+                ),
+                (
+                    "sample",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="found_objects",
+                        to="datasets.sample",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="GazeImport",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("uploading", "Uploading"),
+                            ("preview", "Preview"),
+                            ("importing", "Importing"),
+                            ("done", "Done"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(
+                        default=annotation.models.gaze._new_salt,
+                        help_text="Names its staging folder",
+                        max_length=32,
+                    ),
+                ),
+                (
+                    "manifest",
+                    models.JSONField(
+                        default=dict, help_text="An upload's [size, modified] by path"
+                    ),
+                ),
+                (
+                    "reading",
+                    models.JSONField(default=dict, help_text="The columns and detector asked for"),
+                ),
+                ("problem", models.TextField(blank=True, help_text="Why it can't be read")),
+                (
+                    "choices",
+                    models.JSONField(default=dict, help_text="Matches, geometry and filters"),
+                ),
+                ("outcome", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="gaze_imports",
+                        to="datasets.dataset",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="GazeMask",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "observers",
+                    models.JSONField(help_text="The pseudonyms of those whose fixations it used"),
+                ),
+                ("rule", models.JSONField()),
+                ("purged_at", models.DateTimeField(null=True)),
+                (
+                    "mask",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="gaze",
+                        to="datasets.mask",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="GazeStudy",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=annotation.models.gaze._new_salt,
+                        help_text="For observers' keys",
+                        max_length=32,
+                    ),
+                ),
+                (
+                    "left_out",
+                    models.JSONField(default=list, help_text="Pseudonyms that the rule ignores"),
+                ),
+                ("rule", models.JSONField(default=dict, help_text="As last used")),
+                (
+                    "dataset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="gaze_study",
+                        to="datasets.dataset",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Item",
@@ -406,6 +605,50 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Observer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("pseudonym", models.CharField(max_length=200)),
+                (
+                    "key",
+                    models.CharField(
+                        blank=True, help_text="A digest of group and name", max_length=32
+                    ),
+                ),
+                (
+                    "search_key",
+                    models.CharField(blank=True, help_text="Of the bare name", max_length=32),
+                ),
+                (
+                    "name",
+                    models.TextField(
+                        blank=True, help_text="Kept only on request, and shown only to admins"
+                    ),
+                ),
+                ("purged_at", models.DateTimeField(null=True)),
+                (
+                    "leftovers",
+                    models.JSONField(
+                        default=list, help_text="Files that a purge has yet to delete"
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="observers",
+                        to="datasets.dataset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Seat",
             fields=[
                 (
@@ -483,6 +726,47 @@ class Migration(migrations.Migration):
                 to="annotation.submission",
             ),
         ),
+        migrations.CreateModel(
+            name="Viewing",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "fingerprint",
+                    models.CharField(help_text="Of what the export said", max_length=32),
+                ),
+                (
+                    "values",
+                    models.BinaryField(
+                        help_text="x, y, start and duration of each, little-endian doubles"
+                    ),
+                ),
+                (
+                    "degree",
+                    models.FloatField(help_text="Pixels of the sample to one degree", null=True),
+                ),
+                (
+                    "observer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="viewings",
+                        to="annotation.observer",
+                    ),
+                ),
+                (
+                    "sample",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="viewings",
+                        to="datasets.sample",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddIndex(
             model_name="item",
             index=models.Index(
@@ -520,6 +804,10 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("taken__lte", models.F("wanted"))), name="never_over_assigned"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="observer",
+            constraint=models.UniqueConstraint(fields=("dataset", "pseudonym"), name="pseudonyms"),
         ),
         migrations.AddConstraint(
             model_name="seat",
