@@ -39,10 +39,14 @@ class Campaign(models.Model):
     )
     all_annotators = models.BooleanField(default=True, help_text="Including those who join later")
     allow_proposals = models.BooleanField(default=False)
+    show_gaze = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
     ended = models.BooleanField(default=False)
     for_corrections = models.BooleanField(
         default=False, help_text="Unlisted: holds corrections of samples that are in no campaign"
+    )
+    for_gaze = models.BooleanField(
+        default=False, help_text="Unlisted: holds the masks from gaze that go to review alone"
     )
     merge_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True)
@@ -52,6 +56,8 @@ class Campaign(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
+        if self.for_gaze:
+            return reverse("annotation:gaze", args=[self.dataset_id])
         return reverse("annotation:campaign", args=[self.dataset_id, self.pk])
 
     @property

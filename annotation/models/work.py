@@ -29,6 +29,7 @@ class Assignment(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="assignments")
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     is_correction = models.BooleanField(default=False)
+    from_gaze = models.BooleanField(default=False, help_text="A vote that takes no rater's place")
     start_mask = models.ForeignKey(Mask, models.SET_NULL, null=True, related_name="+")
     sources = models.ManyToManyField(Mask, related_name="+", help_text="What a correction is of")
     latest = models.ForeignKey("Submission", models.PROTECT, null=True, related_name="+")
