@@ -26,8 +26,10 @@ from datasets.models import Dataset, Role, Version
 from datasets.names import unique_names
 from datasets.tags import STARTING_FACETS
 from datasets.versions.freeze import start_freeze
-from modeling.launch import start_evaluation, start_training
-from modeling.models import Evaluation, Run, TrainedModel
+from modeling.evaluating.launch import start_evaluation
+from modeling.evaluating.methods import Method
+from modeling.launch import start_training
+from modeling.models import Run, TrainedModel
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
@@ -83,8 +85,8 @@ def build(job: JobContext, dataset_id: int) -> dict[str, Any]:
     version = dataset.versions.earliest("number")
     for stage, recipe in enumerate(SETTINGS, 3):
         model = _train(job, version, recipe, stage)
-        if recipe != "cyclegan" and not Evaluation.objects.filter(model=model).exists():
-            start_evaluation(model, version)
+        if recipe != "cyclegan":
+            start_evaluation(Method(model), version)
     return {"url": dataset.get_absolute_url()}
 
 

@@ -47,7 +47,8 @@ _MODEL_FIELDS: dict[str, dict[str, tuple[str, str, str, str]]] = {
 
 class VersionField(forms.ModelChoiceField):
     def __init__(self, versions: QuerySet[Version], subset: str, **options: Any) -> None:
-        super().__init__(versions, **{"empty_label": None, **options})
+        options.setdefault("empty_label", None)
+        super().__init__(versions, **options)
         self.subset = subset
 
     def label_from_instance(self, obj: Version) -> str:
@@ -123,7 +124,7 @@ class TrainingForm(forms.Form):
             self.versions,
             "train",
             label="Version",
-            help_text="It learns from the training subset, and is checked on the validation subset.",
+            help_text="It learns from the training subset, and is checked on validation.",
             initial=usual_domains(self.versions, dataset)[1]
             if paired
             else _best(self.versions, dataset),
@@ -216,21 +217,3 @@ def _validate(setting: Field[Any], value: Any) -> None:
         parse_setting(setting, value)
     except UserError as error:
         raise forms.ValidationError(str(error)) from error
-
-
-class EvaluationForm(forms.Form):
-    def __init__(self, data: Any, dataset: Dataset, user: User, initial: dict[str, str]) -> None:
-        super().__init__(data, initial=initial)
-        self.user = user
-        self.versions, self.models = usable_versions(user), usable_models(user, Kind.SALIENCY)
-        latest = self.models.filter(run__job__datasets=dataset).first() or self.models.first()
-        self.fields["model"] = ModelField(self.models, empty_label=None, initial=latest)
-        self.fields["version"] = VersionField(
-            self.versions,
-            "test",
-            help_text="The labelled samples of its test subset are scored.",
-            initial=_best(self.versions, dataset),
-        )
-
-    def start(self) -> Any:
-        return launch.start_evaluation(**self.cleaned_data, user=self.user)

@@ -11,7 +11,7 @@ from datasets.activity import start_job
 from datasets.models import Version
 from modeling import estimates, planning
 from modeling.catalogue import authorise, check_kind
-from modeling.models import Evaluation, Recipe, Run, TrainedModel
+from modeling.models import Recipe, Run, TrainedModel
 from modeling.training.settings import RECIPES, with_preset
 from modeling.training.settings.fields import parse_settings
 from msod_site.accounts.models import User
@@ -85,24 +85,3 @@ def start_training(
         )
         run.save()
     return run
-
-
-def start_evaluation(
-    model: TrainedModel, version: Version, *, user: User | None = None, foreground: bool = False
-) -> Evaluation:
-    """Queue the scoring of a saliency model on a version's test subset."""
-    authorise(user, [version], [model])
-    check_kind(model, Kind.SALIENCY)
-    evaluation = Evaluation(model=model, version=version, version_hash=version.hash)
-    with transaction.atomic():
-        evaluation.job = start_job(
-            [version.dataset],
-            "modeling.jobs.evaluate.run",
-            f"Evaluate {evaluation}",
-            {},
-            queue=Queue.LONG,
-            user=user,
-            foreground=foreground,
-        )
-        evaluation.save()
-    return evaluation

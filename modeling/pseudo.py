@@ -60,6 +60,8 @@ def _home(source: Version, translator: TrainedModel) -> Dataset:
     (name,) = unique_names([("", wanted)], set(Dataset.objects.values_list("key", flat=True)))
     about = f"{source}, with NIR views that {translator} generated. They were never captured."
     dataset = create_dataset(name, about, synthetic=True)
+    dataset.licence, dataset.citation = source.dataset.licence, source.dataset.citation
+    dataset.save()
     for facet, values in tags.vocabulary(source.dataset).items():
         tags.add_values(dataset, facet, values)
     people = source.dataset.memberships.filter(role__gte=Role.REVIEWER)
@@ -82,7 +84,6 @@ def run(job: JobContext, dataset_id: int) -> dict[str, Any]:
     with job.atomic():
         freezing = job.job.children.first() or start_freeze(
             made.dataset,
-            made.source.ratio,
             members={entry.name: entry.subset for entry in entries},
             unlabelled=True,
             notes=made.dataset.description,

@@ -17,7 +17,6 @@ in_experiments = [
     path("studies/", studies.listing, name="studies"),
     path("studies/new/<slug:paper>/", studies.new, name="new_study"),
     path("studies/<int:study_id>/", studies.detail, name="study"),
-    path("studies/<int:study_id>/<str:file>", studies.export, name="study_file"),
     path("versions/<int:number>/runs/", usage.version_runs, name="version_runs"),
     path("propose/", proposals.propose, name="propose"),
     path("", include("modeling.evaluating.urls")),

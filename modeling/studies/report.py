@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from modeling.evaluating.curves import Curve
+from modeling.evaluating.curves import Curve, curve_table
 from modeling.evaluating.tables import CONTENT_TYPES, Source, Table, write_table
 from modeling.models import Evaluation, Study
 from modeling.studies.stages import scoring
 from msod_site.errors import UserError
 
-CURVES = "pr-curves"
+CURVES = "pr"
 
 
 class Results:
@@ -53,7 +53,7 @@ class Report:
 
     def files(self) -> list[str]:
         names = [f"{stem}.{format}" for stem in self.tables for format in CONTENT_TYPES]
-        return names + [f"{CURVES}.{format}" for format in ("svg", "pdf") if self.curves]
+        return names + [f"{CURVES}.{format}" for format in ("csv", "svg", "pdf") if self.curves]
 
     def write(self, name: str) -> bytes:
         if name not in self.files():
@@ -61,10 +61,13 @@ class Report:
         stem, _, format = name.rpartition(".")
         if stem != CURVES:
             return write_table(self.tables[stem], format)
+        first = next(iter(self.tables.values()))
+        title = f"PR curves of {first.title}"
+        if format == "csv":
+            return write_table(curve_table(title, self.curves, first.source), format)
         from modeling.evaluating.figures import curve_figure
 
-        first = next(iter(self.tables.values()))
-        return curve_figure(f"PR curves. {first.title}", self.curves, first.source, format)
+        return curve_figure(title, self.curves, first.source, format)
 
     def as_json(self) -> dict[str, Any]:
         def described(table: Table) -> dict[str, Any]:

@@ -1,11 +1,9 @@
 """A dataset's Experiments page: what the models see, how they score, and what to do next."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.core.paginator import Paginator
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,15 +11,17 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from datasets.access import MemberRequest, dataset_view
 from datasets.activity import jobs_for, pictures_for
-from datasets.models import Dataset, Role, Version
+from datasets.models import Dataset, Role
 from modeling.catalogue import runs_for, usable_models, usable_versions
+from modeling.evaluating.curves import curve_chart
+from modeling.evaluating.leaderboard import curves_of, families_of, latest_on, ranked, with_methods
+from modeling.metrics.catalogue import FIXATIONS, OBJECTS
 from modeling.models import Evaluation, Recipe, TrainedModel
-from modeling.views.results import METRICS, Comparison, cells, comparisons, pr_chart, worst_first
+from modeling.views.results import CURVES, Comparison, comparisons, worst_first
 from modeling.views.runs import PURPOSES
-from msod_site.jobs.models import ACTIVE, Queue
+from msod_site.jobs.models import ACTIVE
 
 RUNS_PER_PAGE = 12
-CURVES = 6
 
 
 class Advice(NamedTuple):
@@ -32,7 +32,8 @@ class Advice(NamedTuple):
 
 @dataset_view(Role.REVIEWER)
 def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    active = jobs_for(dataset, request.user).filter(queue=Queue.LONG, status__in=ACTIVE)
+    active = jobs_for(dataset, request.user).filter(status__in=ACTIVE)
+    active = active.exclude(run=None, evaluation=None, study=None)
     if request.htmx and not active.exists():
         return HttpResponseClientRefresh()  # Only the runs were being polled; results are new too.
     visible = runs_for(request.user, Role.REVIEWER)
@@ -40,63 +41,41 @@ def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     runs = visible.filter(job__datasets=dataset).annotate(
         picture=Subquery(pictures.values("pk")[:1])
     )
-    evaluations = list(
-        Evaluation.objects.filter(version__dataset=dataset, overall__isnull=False)
-        .select_related("model", "version__dataset")
-        .defer("by_tag")
-        .order_by("-pk")
-    )
-    trained_on = {run.pk: run.data for run in visible.filter(trained__evaluations__in=evaluations)}
+    scored = Evaluation.objects.filter(version__dataset=dataset, overall__isnull=False)
+    latest = with_methods(scored).order_by("pk").last()
     context = {
-        "advice": _advice(request, dataset, evaluations) if request.is_admin else None,
-        "recipes": [(recipe, PURPOSES[recipe]) for recipe in Recipe],
-        "active": active.filter(run=None).select_related("evaluation"),
+        "advice": _advice(request, dataset, scored) if request.is_admin else None,
+        "recipes": PURPOSES.items(),
+        "active": active.filter(run=None).select_related("evaluation__version", "study__version"),
         "busy": active.exists(),
-        "latest": evaluations[0] if evaluations else None,
-        "comparisons": _best_to_worst(request, evaluations[0]) if evaluations else [],
-        "metrics": METRICS,
-        "tables": _tables(evaluations, trained_on),
+        "latest": latest,
         "page": Paginator(runs, RUNS_PER_PAGE).get_page(request.GET.get("page")),
     }
+    if latest:
+        rivals = ranked(
+            latest_on(latest.version, latest.subsets), (families_of(latest) or [OBJECTS])[0].leading
+        )
+        curves = curves_of(rivals[:CURVES])
+        context |= {
+            "comparisons": _best_to_worst(request, latest),
+            "best": rivals[:CURVES],
+            "methods": len(rivals),
+            "chart": curves and curve_chart(curves) | {"height": 230},
+        }
     return render(request, "modeling/experiments.html", context)
 
 
 def _best_to_worst(request: MemberRequest, evaluation: Evaluation) -> list[Comparison]:
     """The best image, the worst, and two between, so that the sample does not flatter."""
-    results = worst_first(evaluation, request.user)
+    key = "mae" if OBJECTS in families_of(evaluation) else FIXATIONS.leading
+    results = worst_first(evaluation, request.user, key)
     last = results.count() - 1
     places = sorted({round(last * third / 3) for third in range(4)}, reverse=True)
-    return comparisons(evaluation, [results[place] for place in places if last >= 0])
-
-
-def _tables(evaluations: Sequence[Evaluation], trained_on: dict[int, str]) -> list[dict[str, Any]]:
-    """For each version, newest first, each model's latest evaluation, best first."""
-    by_version: dict[Version, dict[int, Evaluation]] = defaultdict(dict)
-    for evaluation in evaluations:
-        by_version[evaluation.version].setdefault(evaluation.model_id, evaluation)
-    tables = []
-    for version in sorted(by_version, key=lambda each: -each.number):
-        summaries: dict[Evaluation, Any] = {
-            each: each.overall for each in by_version[version].values()
-        }
-        ranked = sorted(summaries, key=lambda each: -summaries[each]["max_f"])
-        rivals = list(summaries.values())
-        tables.append(
-            {
-                "version": version,
-                "images": rivals[0]["images"],
-                "rows": [
-                    (each, trained_on.get(each.model.run_id, ""), cells(summaries[each], rivals))
-                    for each in ranked
-                ],
-                "chart": pr_chart({each.model.name: summaries[each] for each in ranked[:CURVES]}),
-            }
-        )
-    return tables
+    return comparisons(evaluation, [results[place] for place in places if last >= 0], key)
 
 
 def _advice(
-    request: MemberRequest, dataset: Dataset, evaluations: Sequence[Evaluation]
+    request: MemberRequest, dataset: Dataset, scored: QuerySet[Evaluation]
 ) -> Advice | None:
     def url(route: str, *args: str) -> str:
         return reverse(route, args=[dataset.pk, *args])
@@ -112,15 +91,18 @@ def _advice(
     if newest is None and version.labelled["train"]:
         return Advice(f"train a model on {version}.", "Train", url("modeling:train", "quick"))
     newest = newest or saliency.first()
-    scored = {each.model for each in evaluations if each.version == version}
-    if newest and version.labelled["test"] and newest not in scored:
+    if (
+        newest
+        and version.labelled["test"]
+        and not scored.filter(model=newest, version=version).exists()
+    ):
         text = f"see how {newest} does on the test subset of {version}."
         return Advice(text, "Evaluate", url("modeling:evaluate") + f"?model={newest.pk}")
     if newest is None:
         text = f"{version} has no masks to learn from. Label it, or train on another dataset."
         return Advice(text, "Train", url("modeling:train", "quick"))
 
-    sources = usable_versions(request.user).exclude(dataset=dataset)
+    sources = usable_versions(request.user).exclude(dataset=dataset).filter(kinds__has_key="rgb")
     is_target = version.counts["train"] and set(version.kinds) != {"rgb"}
     if not is_target or not any(source.labelled["train"] for source in sources):
         return None

@@ -73,7 +73,7 @@ def detail(request: MemberRequest, dataset: Dataset, run_id: int) -> HttpRespons
     reviewed = datasets_of(request.user, Role.REVIEWER)
     evaluations = Evaluation.objects.filter(model__run=run, version__dataset__in=reviewed)
     may_use = runs_for(request.user, Role.ADMIN).filter(pk=run.pk).exists()
-    context = {
+    context: dict[str, object] = {
         "run": run,
         "model": model,
         "may_use": may_use,

@@ -49,20 +49,12 @@ def detail(request: MemberRequest, dataset: Dataset, study_id: int) -> HttpRespo
         return render(request, "modeling/_stages.html", context)
     results = Results(study, request.GET.get("situation", ""))
     report = report_of(results)
+    if file := request.GET.get("export"):
+        name = file_safe("-".join(filter(None, [study.paper, results.situation, file])))
+        return download(name, report.write(file), CONTENT_TYPES[file.rpartition(".")[2]])
     context |= {
         "results": results,
         "report": report,
-        "formats": list(CONTENT_TYPES),
-        "curves": CURVES,
-        "chart": report.curves and curve_chart(report.curves),
+        "charts": report.curves and {CURVES: curve_chart(report.curves)},
     }
     return render(request, "modeling/study.html", context)
-
-
-@dataset_view(Role.REVIEWER)
-def export(request: MemberRequest, dataset: Dataset, study_id: int, file: str) -> HttpResponse:
-    study = get_object_or_404(studies_for(request.user, dataset), pk=study_id)
-    situation = request.GET.get("situation", "")
-    data = report_of(Results(study, situation)).write(file)
-    name = file_safe("-".join(filter(None, [study.paper, situation, file])))
-    return download(name, data, CONTENT_TYPES[file.rpartition(".")[2]])

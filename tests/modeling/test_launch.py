@@ -4,7 +4,9 @@ from django.core.exceptions import PermissionDenied
 from datasets.catalogue import create_dataset
 from datasets.models import Mask, Subset
 from datasets.versions.manifest import entries_of
-from modeling.launch import start_evaluation, start_training
+from modeling.evaluating.launch import start_evaluation
+from modeling.evaluating.methods import Method
+from modeling.launch import start_training
 from modeling.models import Run
 from msod_site.errors import UserError
 from msod_site.jobs.models import Job, Queue
@@ -23,7 +25,7 @@ def test_a_run_records_what_it_takes_to_repeat_it(version, admin):
     start_training("quick", version, settings=SETTINGS["quick"] | {"seed": "7"}, user=admin)
     [job] = run_queued_jobs()
     run = Run.objects.get()
-    assert (job.status, job.queue, job.result["model"]) == ("done", Queue.LONG, run.trained.name)
+    assert (job.status, job.queue, job.result["model"]) == ("done", Queue.GPU, run.trained.name)
     assert (run.source_hash, run.settings["seed"]) == (version.hash, 7)
     assert run.settings["learning_rate"] > 0, "defaults are recorded too"
     assert run.environment["packages"]["torch"]
@@ -37,7 +39,7 @@ def test_a_run_reads_the_version_and_not_what_the_dataset_became(dataset, versio
     assert train("quick", version).sha256 == before.sha256
 
 
-def test_cyclegan_and_adapt_read_no_mask_and_no_test_image_of_the_target(
+def test_adaptation_reads_no_mask_and_no_test_image_of_the_target(
     photographs, version, monkeypatch
 ):
     train("quick", photographs)
@@ -47,6 +49,7 @@ def test_cyclegan_and_adapt_read_no_mask_and_no_test_image_of_the_target(
         monkeypatch.setattr(blobs, name, lambda sha256, real=real: read.add(sha256) or real(sha256))
     train("cyclegan", photographs, target=version)
     train("adapt", photographs, target=version)
+    train("fcn", photographs, target=version)
 
     def files(subset):
         return {f for e in entries_of(version, subset) for f in e.revision.spec["files"].values()}
@@ -63,7 +66,7 @@ def test_adapt_takes_the_latest_models_that_fit_and_says_so(photographs, version
     translator = train("cyclegan", photographs, target=version)
     train("cyclegan", photographs, target=version_of("other", "pair"))
     adapted = train("adapt", photographs, target=version)
-    assert list(adapted.lineage()) == [adapted, fitting]
+    assert list(adapted.lineage()) == [adapted, fitting, translator]
     assert adapted.run.translator == translator
     log = " ".join(adapted.run.job.log.values_list("text", flat=True))
     assert f"{fitting}, the latest" in log
@@ -87,7 +90,7 @@ def test_a_source_with_real_nir_needs_no_translator(model, version):
     ("attempt", "reason"),
     [
         (lambda v: start_training("best", v), 'no recipe "best"'),
-        (lambda v: start_training("quick", v, target=v), "no target"),
+        (lambda v: start_training("quick", v, target=v), "takes no target"),
         (lambda v: start_training("quick", v, settings={"bands": "1,2,3"}), "only for cubes"),
         (lambda v: start_training("quick", version_of("a", "rgb", "0:0:1")), "no train samples"),
         (lambda v: start_training("quick", version_of("a", "rgb", labelled=False)), "ground truth"),
@@ -108,14 +111,14 @@ def test_a_source_with_real_nir_needs_no_translator(model, version):
 def test_what_cannot_work_is_refused_before_it_is_queued(version, attempt, reason):
     with pytest.raises(UserError, match=reason):
         attempt(version)
-    assert not Job.objects.filter(queue=Queue.LONG).exists()
+    assert not Job.objects.filter(queue=Queue.GPU).exists()
 
 
 def test_only_a_saliency_model_on_labelled_test_samples_can_be_evaluated(model, version):
     with pytest.raises(UserError, match="makes pseudo-NIR images, not saliency maps"):
-        start_evaluation(train("cyclegan", version, target=version), version)
+        start_evaluation(Method(train("cyclegan", version, target=version)), version)
     with pytest.raises(UserError, match="No test sample of a@1 has ground truth"):
-        start_evaluation(model, version_of("a", "pair", labelled=False))
+        start_evaluation(Method(model), version_of("a", "pair", labelled=False))
 
 
 def test_fine_tuning_inherits_the_architecture_and_bands(db):
@@ -138,7 +141,7 @@ def test_evaluation_uses_the_bands_of_training(db):
     revision.save()
     assert evaluate(model, cubes).overall["images"] == 1
     with pytest.raises(UserError, match="normal1: Band 16"):
-        start_evaluation(model, freeze(narrow, "0:0:1"))
+        start_evaluation(Method(model), freeze(narrow, "0:0:1"))
 
 
 def test_starting_needs_the_admin_role_in_every_dataset_read(model, version, reviewer, outsider):
@@ -149,7 +152,7 @@ def test_starting_needs_the_admin_role_in_every_dataset_read(model, version, rev
         lambda: start_training("quick", version, user=reviewer),
         lambda: start_training("cyclegan", theirs, target=version, user=outsider),
         lambda: start_training("quick", theirs, start=model, user=outsider),
-        lambda: start_evaluation(model, theirs, user=outsider),
+        lambda: start_evaluation(Method(model), theirs, user=outsider),
     ):
         with pytest.raises(PermissionDenied):
             attempt()
@@ -162,3 +165,37 @@ def test_missing_weights_fail_the_job_with_the_way_to_get_them(version, monkeypa
     [job] = run_queued_jobs()
     assert job.status == "failed"
     assert "set MSOD_WEIGHTS" in job.error
+
+
+def test_a_transductive_run_sees_the_test_images_but_is_never_picked_for_one_that_is_not(
+    photographs, version
+):
+    train("quick", photographs)
+    translator = train("cyclegan", photographs, target=version, transductive=True)
+    assert set(version.entries.all()) <= set(translator.looked_at())
+    with pytest.raises(UserError, match="no translator was trained"):
+        start_training("adapt", photographs, target=version)
+    adapted = train("adapt", photographs, target=version, transductive=True)
+    assert [mark.label for mark in evaluate(adapted, version).marks] == ["transductive"]
+
+
+def test_a_preset_gives_the_published_settings_unless_one_is_named(version):
+    run = start_training("fcn", version, preset="paper", settings={"stride": "16"})
+    assert (run.settings["optimiser"], run.settings["steps"], run.settings["stride"]) == (
+        "sgd",
+        100_000,
+        16,
+    )
+    short = start_training(
+        "cyclegan", version, target=version, preset="paper", settings={"steps": 5}
+    )
+    assert (short.settings["blocks"], short.settings["epochs"]) == (9, 0)
+    with pytest.raises(UserError, match="has no preset"):
+        start_training("quick", version, preset="paper")
+
+
+def test_a_model_is_continued_only_by_its_own_recipe(version, model):
+    with pytest.raises(UserError, match="recipe quick or adapt"):
+        start_training("fcn", version, start=model)
+    with pytest.raises(UserError, match="recipe fcn"):
+        start_training("quick", version, start=train("fcn", version))

@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 from django.urls import reverse
 from numpy.testing import assert_array_equal
 
+from annotation import queue
 from annotation.campaigns import create_campaign
 from datasets.models import GroundTruth, Mask
+from modeling.proposals import doubt_of, start_proposing
 from modeling.training.predictors import load_saliency_model
 from msod_site.jobs import lifecycle
 from msod_site.jobs.models import Job, Status
@@ -51,3 +54,24 @@ def test_a_model_of_a_dataset_that_one_does_not_administer_is_refused(model, out
     url = reverse("modeling:propose", args=[outsider.memberships.get().dataset_id])
     assert "model" in client_of(outsider).post(url, {"model": model.pk}).context["form"].errors
     assert not run_queued_jobs()
+
+
+def test_doubt_is_the_overlap_that_the_model_expects_to_miss():
+    assert doubt_of(np.array([[255, 255, 0, 0]], np.uint8)) == 0
+    assert doubt_of(np.array([[255, 204, 51, 0]], np.uint8)) == pytest.approx(1 - 1.8 / 2.2)
+    assert doubt_of(np.zeros((2, 2), np.uint8)) == 1
+
+
+@pytest.mark.parametrize("campaign_first", [True, False])
+def test_the_least_certain_samples_are_handed_out_first(
+    dataset, model, annotator, monkeypatch, campaign_first
+):
+    monkeypatch.setattr("annotation.campaigns.BATCH", 1)
+    doubts = iter([0.2, 0.9, 0.1, 0.5, 0.7])
+    monkeypatch.setattr("modeling.proposals.doubt_of", lambda saliency: next(doubts))
+    add_scenes(dataset, range(5), labelled=False)
+    campaign = campaign_first and create_campaign(dataset)
+    start_proposing(model, dataset)
+    run_queued_jobs()
+    handed = queue.upcoming(campaign or create_campaign(dataset), annotator, 5)
+    assert [each.sample.name[-1] for each in handed] == list("14302")

@@ -1,7 +1,6 @@
 from datasets.activity import start_job
 from modeling import uploads
-from modeling.models import Evaluation, Study
-from modeling.studies import song
+from modeling.models import Study
 from msod_site.jobs.models import Job
 from msod_site.storage import blobs
 from tests.routes import ADMIN, REVIEWER, Rule
@@ -22,7 +21,6 @@ ROUTES = {
     "modeling:studies": Rule(REVIEWER),
     "modeling:new_study": Rule(ADMIN, ADMIN),
     "modeling:study": Rule(REVIEWER),
-    "modeling:study_file": Rule(REVIEWER, args={"file": "study_file"}),
 }
 
 
@@ -35,16 +33,4 @@ def rows(world):
     Job.objects.filter(pk=tried.pk).update(status="done", result={"scenes": scenes})
     job = start_job([dataset], "never.run", "A study", {}, foreground=True)
     study = Study.objects.create(job=job, paper="song", version=world["version"], settings={})
-    scored = start_job([dataset], "never.run", "A stage", {}, foreground=True)
-    summary = dict.fromkeys(song.COLUMNS, 0.5)
-    summary |= {"intervals": dict.fromkeys(summary), "counts": {"mae": 1}}
-    evaluation = Evaluation.objects.create(
-        job=scored, detector="rc", version=world["version"], subsets="val", overall=summary
-    )
-    study.stages.create(name="Score RC (RGB)", job=scored, evaluation=evaluation)
-    return {
-        "tried_id": tried.pk,
-        "study_id": study.pk,
-        "paper": "song",
-        "study_file": "table-1.csv",
-    }
+    return {"tried_id": tried.pk, "study_id": study.pk, "paper": "song"}

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from django.core.management import CommandError
+from django.urls import reverse
+
+from datasets.formats.fixations import Fixations
+from datasets.gaze_sets import set_fixations
+from modeling.models import Study
+from tests.factories import add_sample, freeze, run_queued_jobs
+from tests.modeling.rows import add_scenes, command
+from tests.modeling.support import generated
+
+
+def look_at_the_object(sample, rng):
+    """Three simulated observers."""
+    rows, columns = np.nonzero(sample.ground_truth.mask.labels())
+    picks = rng.integers(len(rows), size=12)
+    observers, times = np.repeat(["P1", "P2", "P3"], 4), np.arange(12) * 300.0
+    points = Fixations(
+        observers, columns[picks] + 0.5, rows[picks] + 0.5, times, np.full(12, 250.0)
+    )
+    set_fixations(sample, points, 3)
+
+
+def test_the_button_scores_five_models_in_three_forms_on_masks_and_gaze(dataset, admin, client_of):
+    for seed in range(3):
+        made = generated(seed, "similar")
+        bands = np.linspace(0, len(made.cube) - 1, 8).astype(int)
+        settings = {"wavelengths_nm": [made.wavelengths_nm[band] for band in bands]}
+        sample = add_sample(
+            dataset, f"cube{seed}", cube=made.cube[bands], settings=settings, mask=made.mask
+        )
+        look_at_the_object(sample, np.random.default_rng(seed))
+    freeze(dataset)
+    client, url = client_of(admin), reverse("modeling:new_study", args=[dataset.pk, "martinez"])
+    page = client.post(url, {"version": client.get(url).context["form"]["version"].value()}).url
+    assert not any(job.error for job in run_queued_jobs())
+
+    tables = client.get(page).context["report"].tables
+    assert list(tables) == [
+        "table-1-masks",
+        "control-masks",
+        "table-1-fixations",
+        "control-fixations",
+    ]
+    table = tables["table-1-fixations"]
+    assert "(3 images)" in table.title
+    rows = {row.label: row.cells for row in table.rows}
+    assert len(rows) == 5 * 3 + 2
+
+    stages = Study.objects.get().stages
+    rgb, spectral = (
+        stages.get(name=f"Score ITTI ({form})").evaluation.scores() for form in ("RGB", "spectral")
+    )
+    *_, nss, gain, information = rows["ITTI (spectral)"]
+    before, after = rgb.values("nss").mean(), spectral.values("nss").mean()
+    assert (nss.value, nss.deviation) == pytest.approx((after, spectral.values("nss").std(ddof=1)))
+    assert gain.value == (pytest.approx(after / before - 1) if before > 0 else None)
+    assert information.value == pytest.approx((spectral.values("ig") - rgb.values("ig")).mean())
+
+
+def test_it_refuses_samples_with_only_three_bands(dataset):
+    add_scenes(dataset, [1], "rgb")
+    with pytest.raises(CommandError, match="normal1 in orchard@1 has only three bands"):
+        command("study", "martinez", freeze(dataset))
