@@ -7,7 +7,7 @@ Nothing here imports Django.
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from modeling.evaluating.tables import Mark, labelled
+from modeling.evaluating.tables import Cell, Column, Mark, Row, Source, Table, labelled
 
 AXES = {"pr": ("Recall", "Precision", 1), "f": ("Threshold", "F", 255)}
 """For each kind of curve: its x, its y, and the largest x."""
@@ -41,3 +41,17 @@ def curve_chart(curves: Sequence[Curve], kind: str = "pr") -> dict[str, Any]:
         for curve, (xs, ys) in zip(curves, drawn, strict=True)
     ]
     return {"x": x, "y": y, "xRange": [lowest, top], "yRange": [0, 1], "lines": lines}
+
+
+def curve_table(title: str, curves: Sequence[Curve], source: Source) -> Table:
+    """The numbers behind both kinds of curve."""
+    names = ("precision", "recall", "f")
+    rows = [
+        Row(
+            curve.label, [Cell(255 - at), *(Cell(curve.summary[n][at]) for n in names)], curve.marks
+        )
+        for curve in curves
+        for at in range(256)
+    ]
+    columns = [Column(name.capitalize()) for name in ("threshold", *names)]
+    return Table(title, columns, rows, source)

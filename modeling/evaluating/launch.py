@@ -15,14 +15,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from datasets.activity import start_job
 from datasets.formats.decoding import naming
 from datasets.models import Entry, Subset, Version
 from datasets.names import file_safe
-from modeling.catalogue import usable_models
+from modeling.catalogue import authorise
 from modeling.detectors.catalogue import info_of
 from modeling.detectors.detector import Detector
 from modeling.evaluating.maps import check_archive, clean_name, maps_for, require_admin
@@ -141,8 +140,7 @@ def _checked(
 
 
 def _check_model(model: TrainedModel, entries: Sequence[Entry], user: User | None) -> None:
-    if not usable_models(user).filter(pk=model.pk).exists():
-        raise PermissionDenied("This needs the admin role in every dataset that it reads.")
+    authorise(user, models=[model])
     if model.kind == TrainedModel.Kind.TRANSLATOR:
         raise UserError(f"{model} makes pseudo-NIR images, not saliency maps.")
     for entry in entries if model.bands else ():

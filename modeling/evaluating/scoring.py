@@ -73,13 +73,11 @@ class Scorer:
 
     def _blank(self, entry: Entry) -> ImageResult:
         map_key = self.uploaded.get(entry.pk) or [self.identity, entry.revision.spec]
-        mask = entry.ground_truth and entry.ground_truth.mask.sha256
-        gaze = entry.fixations and [entry.fixations.sha256, entry.fixations.sigma, _shape(entry)]
         return ImageResult(
             evaluation=self.evaluation,
             entry=entry,
             map_key=canonical_hash(map_key),
-            scores_key=canonical_hash([map_key, mask, gaze, REVISION]),
+            scores_key=canonical_hash([map_key, truth_of(entry), REVISION]),
         )
 
     def _map(self, result: ImageResult) -> np.ndarray:
@@ -108,7 +106,7 @@ def _measure(result: ImageResult, saliency: np.ndarray) -> None:
         result.scores, result.histogram = objects.numbers() | on_mask, objects.histogram
     if entry.fixations:
         points = entry.fixations.points()
-        density = points.density(_shape(entry), entry.fixations.sigma)
+        density = points.density(shape_of(entry), entry.fixations.sigma)
         result.scores |= score_fixations(saliency, *points.pixels(), density)
 
 
@@ -127,21 +125,27 @@ def with_shuffled_auc(evaluation: Evaluation, job: JobContext) -> list[ImageResu
             result.scores |= {} if value is None else {key: value}
 
     if masks := {r: r.entry.ground_truth.mask for r in results if r.entry.ground_truth}:
-        shapes = [_shape(result.entry) for result in masks]
+        shapes = [shape_of(result.entry) for result in masks]
         pool = MaskPool(shapes, in_threads(lambda mask: mask.labels(), masks.values()))
         found = in_threads(
             lambda r: pool.shuffled_auc(stored_map(r.sha256), masks[r].labels()), masks
         )
         note(ON_MASKS + SHUFFLED, list(masks), found)
     if gaze := {r: r.entry.fixations.points() for r in results if r.entry.fixations}:
-        others = FixationPool((each.y, each.x, _shape(r.entry)) for r, each in gaze.items())
+        others = FixationPool((each.y, each.x, shape_of(r.entry)) for r, each in gaze.items())
         numbered = enumerate(result.sha256 for result in gaze)
         found = in_threads(lambda each: others.shuffled_auc(each[0], stored_map(each[1])), numbered)
         note(SHUFFLED, list(gaze), found)
     return results
 
 
-def _shape(entry: Entry) -> tuple[int, int]:
+def truth_of(entry: Entry) -> list[object]:
+    """All that a sample's scores depend on, besides the map."""
+    mask, gaze = entry.ground_truth and entry.ground_truth.mask, entry.fixations
+    return [mask and mask.sha256, gaze and [gaze.sha256, gaze.sigma, shape_of(entry)]]
+
+
+def shape_of(entry: Entry) -> tuple[int, int]:
     return entry.revision.spec["height"], entry.revision.spec["width"]
 
 

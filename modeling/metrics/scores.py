@@ -108,7 +108,7 @@ class Scores:
             "intervals": {key: self.interval(key) for key in METRICS},
         }
         if len(masked := self.curves[defined(self.curves)]):
-            summary |= dict(zip(CURVES, masked.mean(0).tolist(), strict=True))
+            summary |= dict(zip(CURVES, masked.mean(0).round(6).tolist(), strict=True))
         return summary
 
     def _only(self, kept: list[bool]) -> Self:

@@ -6,13 +6,14 @@ row holds NaN is left out. The draws are seeded, so the same values give the sam
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 DRAWS = 2000
 METHOD = f"95% percentile bootstrap over images, {DRAWS:,} draws"
-TEST = f"two-sided paired permutation test over images, {DRAWS:,} draws or all there are"
+TEST = f"two-sided paired permutation test over images (up to {DRAWS:,} draws)"
 _CELLS = 2**21  # of weights in memory at once
 
 Statistic = Callable[[np.ndarray], np.ndarray]
@@ -53,7 +54,7 @@ def paired_test(
         images, lambda draws: statistic(_means(draws, second)) - statistic(_means(draws, first))
     )
     gaps, exact = second - first, 2**images <= DRAWS
-    moved = (_means(swaps, gaps) for swaps in _swaps(images, exact))
+    moved = (_means(swaps, gaps) for swaps in _batches(_swaps(images, exact)))
     chance = np.concatenate([statistic(after - each) - statistic(before + each) for each in moved])
     as_large = np.count_nonzero(abs(chance) >= abs(scores[1] - scores[0]) - 1e-12)
     # Random swaps may miss the observed order, which is one of the possibilities too.
@@ -70,28 +71,30 @@ def _means(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.tensordot(weights, values, 1) / len(values)
 
 
-def _batches(images: int) -> list[int]:
-    size = max(_CELLS // images, 1)
-    return [min(size, DRAWS - done) for done in range(0, DRAWS, size)]
-
-
 def _interval(images: int, score: Statistic) -> Interval | None:
     if images < 2:
         return None
-    rng, scores = np.random.default_rng(0), []
-    for draws in _batches(images):
-        picks = rng.integers(images, size=(draws, images)) + images * np.arange(draws)[:, None]
-        times = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
-        scores.append(score(times.astype(float)))
-    low, high = np.percentile(np.concatenate(scores), [2.5, 97.5])
+    scores = np.concatenate([score(draws) for draws in _batches(_resamples(images))])
+    low, high = np.percentile(scores, [2.5, 97.5])
     return float(low), float(high)
 
 
-def _swaps(images: int, exact: bool) -> Iterator[np.ndarray]:
+def _batches(draws: np.ndarray) -> Iterator[np.ndarray]:
+    return (each.astype(float) for each in np.array_split(draws, 1 + draws.size // _CELLS))
+
+
+@lru_cache(maxsize=1)  # Every metric of a table asks for the same.
+def _resamples(images: int) -> np.ndarray:
+    """How many times each draw takes each image."""
+    rng, times = np.random.default_rng(0), np.empty((DRAWS, images), np.uint8)
+    for batch in np.array_split(times, 1 + times.size // _CELLS):
+        picks = rng.integers(images, size=batch.shape) + images * np.arange(len(batch))[:, None]
+        batch[:] = np.bincount(picks.ravel(), minlength=batch.size).reshape(batch.shape)
+    return times
+
+
+def _swaps(images: int, exact: bool) -> np.ndarray:
     """Rows of 0 and 1: which images have their two scores exchanged."""
     if exact:
-        yield (np.arange(2**images)[:, None] >> np.arange(images) & 1).astype(float)
-        return
-    rng = np.random.default_rng(0)
-    for draws in _batches(images):
-        yield rng.integers(2, size=(draws, images)).astype(float)
+        return np.arange(2**images)[:, None] >> np.arange(images) & 1
+    return np.random.default_rng(0).integers(2, size=(DRAWS, images), dtype=np.uint8)

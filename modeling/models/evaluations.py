@@ -1,4 +1,5 @@
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from django.conf import settings
 from django.db import models
@@ -6,7 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from datasets.models import Dataset, Entry, Subset, Version
+from datasets.models import Dataset, Entry, Subset, TagSet, Version
 from modeling.evaluating.tables import Mark
 from modeling.models.runs import TrainedModel
 from msod_site.jobs.models import Job
@@ -75,10 +76,15 @@ class Evaluation(models.Model):
     foreign = models.BooleanField(default=False, help_text="What it was trained on is not known")
 
     def __str__(self) -> str:
-        return f"{self.label} on {self.version}"
+        return f"{self.label} on {self.data}"
 
     def get_absolute_url(self) -> str:
         return reverse("modeling:evaluation", args=[self.version.dataset_id, self.pk])
+
+    @property
+    def leaderboard_url(self) -> str:
+        url = reverse("modeling:leaderboard", args=[self.version.dataset_id, self.version.number])
+        return url if self.subsets == Subset.TEST else f"{url}?subsets={quote(self.subsets)}"
 
     @property
     def method(self) -> "Method":
@@ -89,6 +95,12 @@ class Evaluation(models.Model):
     @property
     def label(self) -> str:
         return str(self.method)
+
+    @property
+    def data(self) -> str:
+        """The version, and the subsets unless they are just the test subset."""
+        unusual = self.subsets != Subset.TEST
+        return f"{self.version} ({self.subsets})" if unusual else str(self.version)
 
     @property
     def marks(self) -> list[Mark]:
@@ -112,8 +124,9 @@ class Evaluation(models.Model):
         """Every image's scores as arrays. They include samples that a person may not see."""
         from modeling.metrics.scores import Image, Scores
 
-        rows = self.results.select_related("entry__tagset").iterator()
-        return Scores.of(Image(r.entry.name, r.entry.tags, r.scores, r.histogram) for r in rows)
+        rows = list(self.results.values_list("entry__name", "entry__tagset", "scores", "histogram"))
+        tags = {pk: each.tags for pk, each in TagSet.objects.in_bulk({r[1] for r in rows}).items()}
+        return Scores.of(Image(name, tags[tagset], *rest) for name, tagset, *rest in rows)
 
 
 class ImageResult(models.Model):

@@ -3,45 +3,132 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.urls import reverse
 
-from datasets.access import withheld_from
+from datasets.models import Entry
+from datasets.tags import sets_with
+from modeling.evaluating.curves import Curve, curve_chart
+from modeling.evaluating.leaderboard import Tag, families_of, tags_of
+from modeling.evaluating.pictures import visible_results
+from modeling.metrics import catalogue
+from modeling.metrics.catalogue import FIXATIONS, HEADLINE, OBJECTS, Family, Metric, family_of
 from modeling.models import Evaluation, ImageResult
 from modeling.training.examples import has_second_view
 from msod_site.accounts.models import User
 
+CURVES = 6
+"""As many as a chart has colours."""
+Picture = tuple[str, str]
+"""Label and URL."""
 
-class Metric(NamedTuple):
-    key: str
-    label: str
-    meaning: str
+
+class Choice(NamedTuple):
+    """The metric and the tag that a page was asked for, and the others that it can offer."""
+
+    metric: Metric
+    tag: Tag | None
+    families: list[Family]
+    tags: list[Tag]
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.metric.key)
 
 
-METRICS = [
-    Metric("mae", "MAE", "Mean absolute error. Lower is better."),
-    Metric("max_f", "Max-F", "max_f: the peak of the mean of the images' F curves."),
-    Metric("max_f_pr", "Max-F (PR)", "max_f_pr: the peak of F along the mean PR curve."),
-    Metric("adaptive_precision", "Adp. P", "Precision at twice each map's mean."),
-    Metric("adaptive_recall", "Adp. R", "Recall at twice each map's mean."),
-    Metric("adaptive_f", "Adp. F", "F at twice each map's mean, averaged over images."),
-    Metric("weighted_f", "Weighted F", "Weighs each error by where it lies."),
-    Metric("s_measure", "S", "Structure measure."),
-    Metric("mean_e", "Mean E", "Enhanced alignment, averaged over thresholds."),
-]
+def choice_of(request: HttpRequest, evaluation: Evaluation) -> Choice:
+    """From `?metric=` and `?tag=`. What the evaluation does not have is passed over."""
+    families, tags = families_of(evaluation) or [OBJECTS], tags_of(evaluation)
+    offered = {metric.key: metric for family in families for metric in family.metrics}
+    metric = offered.get(request.GET.get("metric", ""), offered[families[0].leading])
+    tag = next((each for each in tags if str(each) == request.GET.get("tag")), None)
+    return Choice(metric, tag, families, tags)
+
+
+class Comparison(NamedTuple):
+    """A sample's views, its truth, and what was predicted."""
+
+    result: ImageResult
+    url: str
+    pictures: list[Picture]
+    caption: str
+
+
+def worst_first(
+    evaluation: Evaluation, user: User, key: str = "mae", tag: Tag | None = None
+) -> QuerySet[ImageResult]:
+    """Those on which the metric is defined, without samples that the person may have to label."""
+    results = visible_results(evaluation, user).filter(scores__has_key=key)
+    if tag:
+        results = results.filter(entry__tagset__in=sets_with(*tag))
+    descending = "-" if catalogue.METRICS[key].lower_is_better else ""
+    return results.order_by(f"{descending}scores__{key}", "entry")
+
+
+def comparisons(
+    evaluation: Evaluation, results: Iterable[ImageResult], key: str = "mae"
+) -> list[Comparison]:
+    def one(result: ImageResult) -> Comparison:
+        pictures = [
+            *sample_pictures(evaluation, result, key),
+            ("Prediction", url_in(evaluation, "modeling:prediction", result.pk)),
+            ("Errors", errors_url(evaluation, result, key)),
+        ]
+        caption = f"{catalogue.METRICS[key].label} {result.scores[key]:.3f}"
+        return Comparison(result, sample_url(evaluation, result.entry), pictures, caption)
+
+    return [one(result) for result in results]
+
+
+def sample_pictures(evaluation: Evaluation, result: ImageResult, key: str) -> list[Picture]:
+    """The views that the method could see, and the truth that the metric is measured against."""
+    entry = result.entry
+    pictures = [
+        (label, url_in(evaluation, "datasets:picture", entry.revision_id, view) + "?side=320")
+        for label, view in _views(entry, evaluation.model.bands if evaluation.model else ())
+    ]
+    if entry.ground_truth and not _against_gaze(entry, key):
+        mask = url_in(evaluation, "datasets:mask", entry.ground_truth.mask_id)
+        return [*pictures, ("Ground truth", mask)]
+    return [*pictures, ("Fixations", url_in(evaluation, "modeling:result_fixations", result.pk))]
+
+
+def errors_url(evaluation: Evaluation, result: ImageResult, key: str) -> str:
+    query = "?gaze" if _against_gaze(result.entry, key) else ""
+    return url_in(evaluation, "modeling:result_errors", result.pk) + query
+
+
+def sample_url(evaluation: Evaluation, entry: Entry) -> str:
+    return url_in(evaluation, "datasets:sample", entry.sample_id)
+
+
+def url_in(evaluation: Evaluation, route: str, *args: object) -> str:
+    return reverse(route, args=[evaluation.version.dataset_id, *args])
+
+
+def _against_gaze(entry: Entry, key: str) -> bool:
+    return entry.fixations_id is not None and family_of(key) == FIXATIONS
+
+
+def _views(entry: Entry, bands: Sequence[int]) -> list[tuple[str, str]]:
+    scene = entry.revision.scene()
+    views = [("RGB", "rgb"), ("NIR", "nir")]
+    if bands and scene.kind == "cube":
+        first = "-".join(str(band - 1) for band in bands[:3])
+        views = [
+            (f"Bands {', '.join(map(str, bands[:3]))}", f"bands-{first}"),
+            (f"Band {bands[-1]}", f"band-{bands[-1] - 1}"),
+        ]
+    return views if has_second_view(scene, bands) else views[:1]
+
+
+METRICS = [catalogue.METRICS[key] for key in HEADLINE]
 
 
 class Cell(NamedTuple):
     value: float
     best: bool = False
-
-
-class Comparison(NamedTuple):
-    """A sample's views, its ground truth and a prediction."""
-
-    result: ImageResult
-    url: str
-    pictures: list[tuple[str, str]]
 
 
 def cells(summary: Mapping[str, Any], rivals: Sequence[Mapping[str, Any]] = ()) -> list[Cell]:
@@ -55,67 +142,4 @@ def cells(summary: Mapping[str, Any], rivals: Sequence[Mapping[str, Any]] = ()) 
 
 
 def pr_chart(summaries: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    # Confident maps never have a low recall, and their curves would crowd into one corner.
-    lowest = min(summary["recall"][0] for summary in summaries.values())
-    return {
-        "x": "Recall",
-        "y": "Precision",
-        "xRange": [min(int(lowest * 10) / 10, 0.8), 1],
-        "yRange": [0, 1],
-        "height": 230,
-        "lines": [_pr_line(label, summary) for label, summary in summaries.items()],
-    }
-
-
-def _pr_line(label: str, summary: Mapping[str, Any]) -> dict[str, Any]:
-    # Of thresholds with the same recall, the highest is the one worth drawing.
-    points: dict[float, float] = {}
-    for recall, precision in zip(summary["recall"], summary["precision"], strict=True):
-        points.setdefault(round(recall, 4), round(precision, 4))
-    return {"label": label, "x": list(points), "y": list(points.values())}
-
-
-def worst_first(evaluation: Evaluation, user: User) -> QuerySet[ImageResult]:
-    """Without the samples that the person may still have to label."""
-    related = ("entry__revision", "entry__ground_truth", "entry__tagset")
-    withheld = withheld_from(user).filter(pk=OuterRef("entry__sample"))
-    return (
-        evaluation.results.exclude(Exists(withheld))
-        .select_related(*related)
-        .order_by("-scores__mae", "entry__name")
-    )
-
-
-def comparisons(evaluation: Evaluation, results: Iterable[ImageResult]) -> list[Comparison]:
-    dataset_id = evaluation.version.dataset_id
-
-    def url(route: str, *args: object) -> str:
-        return reverse(route, args=[dataset_id, *args])
-
-    rows = []
-    for result in results:
-        entry = result.entry
-        assert entry.ground_truth is not None
-        pictures = [
-            (label, url("datasets:picture", entry.revision_id, view) + "?side=320")
-            for label, view in _views(result, evaluation.model.bands if evaluation.model else [])
-        ]
-        pictures += [
-            ("Ground truth", url("datasets:mask", entry.ground_truth.mask_id)),
-            ("Prediction", url("modeling:prediction", result.pk)),
-        ]
-        rows.append(Comparison(result, url("datasets:sample", entry.sample_id), pictures))
-    return rows
-
-
-def _views(result: ImageResult, bands: Sequence[int]) -> list[tuple[str, str]]:
-    """Label and key of the views that the model saw."""
-    scene = result.entry.revision.scene()
-    views = [("RGB", "rgb"), ("NIR", "nir")]
-    if bands and scene.kind == "cube":
-        first = "-".join(str(band - 1) for band in bands[:3])
-        views = [
-            (f"Bands {', '.join(map(str, bands[:3]))}", f"bands-{first}"),
-            (f"Band {bands[-1]}", f"band-{bands[-1] - 1}"),
-        ]
-    return views if has_second_view(scene, bands) else views[:1]
+    return curve_chart([Curve(label, summary) for label, summary in summaries.items()])

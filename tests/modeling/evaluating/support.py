@@ -11,7 +11,9 @@ def gaze_at(sample, mask):
     """Simulated fixations on some of the mask's pixels."""
     rows, columns = np.random.default_rng(0).permutation(np.argwhere(mask))[:12].T + 0.5
     times = np.full(len(rows), 200.0)
-    set_fixations(sample, Fixations(np.full(len(rows), "p1"), columns, rows, times, times), 3)
+    return set_fixations(
+        sample, Fixations(np.full(len(rows), "p1"), columns, rows, times, times), 3
+    )
 
 
 def marks_of(evaluation):
