@@ -89,6 +89,11 @@ def end_campaign(campaign: Campaign) -> int:
 
 
 def listed(dataset: Dataset) -> QuerySet[Campaign]:
+    return reviewed(dataset).filter(for_gaze=False)
+
+
+def reviewed(dataset: Dataset) -> QuerySet[Campaign]:
+    """Those whose samples come to review, which include the one for masks from gaze."""
     return dataset.campaigns.filter(for_corrections=False).order_by("-pk")
 
 

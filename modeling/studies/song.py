@@ -188,7 +188,7 @@ def report(results: Results) -> Report:
     }
     curves = [
         Curve(f"{name} (RGBN)", results.summary(each), each.marks)
-        for name in compared
+        for name in reversed(compared)
         if (each := results.get(name, "rgbn"))
     ]
     return Report({stem: table for stem, table in tables.items() if table.rows}, curves)

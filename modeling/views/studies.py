@@ -11,6 +11,7 @@ from modeling.models import Study
 from modeling.studies.catalogue import report_of, studies_for
 from modeling.studies.forms import FORMS, SongForm
 from modeling.studies.report import CURVES, Results
+from modeling.views.results import CURVES as DRAWN
 from modeling.views.runs import estimate_of
 from msod_site.downloads import download
 from msod_site.forms import refusals_on
@@ -55,6 +56,7 @@ def detail(request: MemberRequest, dataset: Dataset, study_id: int) -> HttpRespo
     context |= {
         "results": results,
         "report": report,
-        "charts": report.curves and {CURVES: curve_chart(report.curves)},
+        "charts": report.curves and {CURVES: curve_chart(report.curves[:DRAWN])},
+        "undrawn": report.curves[DRAWN:],
     }
     return render(request, "modeling/study.html", context)

@@ -6,7 +6,8 @@ import pytest
 from django.urls import reverse
 
 from datasets.models import Membership, Role
-from modeling.launch import start_evaluation
+from modeling.evaluating.launch import start_evaluation
+from modeling.evaluating.methods import Method
 from modeling.models import Evaluation, Run
 from modeling.views import evaluations
 from tests.factories import freeze, person, run_queued_jobs
@@ -92,7 +93,7 @@ def test_following_the_advice_with_the_preselected_inputs_runs_the_whole_method(
         assert page == url("train", dataset, recipe)
         started = client.post(page, defaults(client.get(page)) | SETTINGS[recipe], follow=True)
         assert 'data-job-status="queued"' in started.text
-        assert [job.error for job in run_queued_jobs()] == [""]
+        assert {job.error for job in run_queued_jobs()} == {""}
     run = Run.objects.last()
     assert (run.source, run.target, run.translator.run.target) == (photographs, target, target)
 
@@ -143,7 +144,9 @@ def test_predictions_come_worst_first_in_pages_and_by_situation(
 ):
     monkeypatch.setattr(evaluations, "PER_PAGE", 3)
     client, page = client_of(admin), evaluate(model, version).get_absolute_url()
-    errors = [r.scores["mae"] for n in (1, 2) for r in client.get(page, {"page": n}).context["page"]]
+    errors = [
+        r.scores["mae"] for n in (1, 2) for r in client.get(page, {"page": n}).context["page"]
+    ]
     assert len(errors) == 4
     assert errors == sorted(errors, reverse=True)
     shadow = client.get(page, {"situation": "shadow"}).context["page"]
@@ -162,7 +165,7 @@ def test_a_model_of_chosen_bands_is_shown_with_those_bands(dataset, admin, clien
 
 
 def test_a_page_warns_when_the_model_learned_from_its_test_images(dataset, model, admin, client_of):
-    evaluation = start_evaluation(model, freeze(dataset, "0:0:1"))
+    evaluation = start_evaluation(Method(model), freeze(dataset, "0:0:1"))
     run_queued_jobs()
     assert "4 of these 8 test images" in client_of(admin).get(evaluation.get_absolute_url()).text
 
