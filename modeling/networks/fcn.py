@@ -8,15 +8,16 @@ The published network pads the image by 100 and crops its scores. This one pads 
 gives fc6 the same number of positions and spares the other layers most of their work.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import cast
 
 import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn.functional import dropout2d, interpolate, logsigmoid, max_pool2d
 
-from modeling.networks.layers import Conv
+from modeling.networks.layers import Conv, biased, convolve
 from modeling.networks.shapes import FCN_HEADS, VGG_BLOCKS
 from msod_site.errors import UserError
 
@@ -28,11 +29,11 @@ _CONVOLUTIONS_IN_FILE = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
 
 class _Block(nn.ModuleList):
     def forward(self, features: Tensor) -> Tensor:
-        *early, last = self
+        *early, last = cast(Iterable[Conv], self)
         for layer in early:
             features = layer(features).relu_()
-        # ReLU and the maximum commute, and after pooling there is a quarter as much to do.
-        return max_pool2d(last(features), 2, ceil_mode=True).relu_()
+        # The bias and ReLU commute with the maximum, which leaves them a quarter as much to do.
+        return biased(max_pool2d(convolve(features, last), 2, ceil_mode=True), last).relu_()
 
 
 class FCN(nn.Module):

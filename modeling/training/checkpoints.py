@@ -64,16 +64,16 @@ def allocate(outline: _Network) -> _Network:
     return outline
 
 
-def fill(outline: _Network, tensors: Tensors) -> _Network:
+def fill(network: _Network, tensors: Tensors) -> _Network:
     """Give a network a file's weights, if they are the ones that it takes."""
-    wanted = outline.state_dict()
+    wanted = network.state_dict()
     for name in sorted(wanted.keys() | tensors.keys()):
         if name not in wanted or name not in tensors or wanted[name].shape != tensors[name].shape:
             raise UserError(f"The model's weights don't fit its settings, starting with “{name}”.")
         if not tensors[name].is_floating_point() or not tensors[name].float().sum().isfinite():
             raise UserError(f"The model's weights “{name}” are not all finite real numbers.")
-    allocate(outline).load_state_dict(tensors)
-    return outline
+    network.load_state_dict(tensors)
+    return network
 
 
 def nest(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:

@@ -14,17 +14,23 @@ from torch.nn.functional import l1_loss
 from datasets.formats.decoding import naming
 from modeling.networks.cyclegan import PatchGAN
 from modeling.training import checkpoints
+from modeling.training.costs import cost_of
 from modeling.training.examples import Example, first_view, second_view, square
-from modeling.training.loop import Outcome, Task, batch_of, descend, fit
-from modeling.training.losses import ADVERSARIAL_BETAS, label_loss
+from modeling.training.loop import Losses, Outcome, Task, batch_of, descend, fit
+from modeling.training.losses import adversarial_adam, label_loss
+from modeling.training.memory import enough_memory
+from modeling.training.replay import Replayed, compiled
 from modeling.training.settings.paper import CycleGANSettings
 from modeling.training.tensors import from_images, grid_png, to_images
 from modeling.training.translator import Translator, make_generator
 from modeling.training.workspace import Shelf, Workspace
+from msod_site.devices import training_dtype
 from msod_site.errors import UserError
 
 CYCLE_WEIGHT, IDENTITY_WEIGHT = 10, 5
 BUFFER_SIZE = 50
+_NEWEST = BUFFER_SIZE  # one more slot, which the current fake passes through
+STEPS_WORTH_COMPILING = 5000
 DOMAINS = ("rgb", "nir")
 
 
@@ -42,9 +48,10 @@ def train_cyclegan(
         raise UserError("The target has no training samples with a NIR view.")
     reporter = workspace.reporter
     reporter.log(f"Training on {len(source)} RGB images and {len(with_nir)} NIR images.")
-    steps = settings.steps_for(max(len(source), len(with_nir)))
+    samples = max(len(source), len(with_nir))
+    steps = settings.steps_for(samples)
     torch.manual_seed(settings.seed)
-    with Shelf(workspace.folder) as shelf:
+    with enough_memory(cost_of(settings, samples).bytes), Shelf(workspace.folder) as shelf:
         task = _CycleGAN({"rgb": source, "nir": with_nir}, settings, shelf)
         outcome = fit(task, steps=steps, seed=settings.seed, workspace=workspace)
     header = {"kind": Translator.KIND, "settings": asdict(settings)}
@@ -53,25 +60,30 @@ def train_cyclegan(
 
 
 class History(nn.Module):
-    """Earlier fakes, so that a discriminator does not forget them. A module, to be checkpointed."""
+    """Earlier fakes, so that a discriminator does not forget them. A module, to be checkpointed.
+
+    Chance only picks slots, in `draw`, so that `exchange` is the same work on every step.
+    """
 
     images: Tensor
 
     def __init__(self, side: int) -> None:
         super().__init__()
-        self.register_buffer("images", torch.zeros(BUFFER_SIZE, 3, side, side))
+        self.register_buffer("images", torch.zeros(BUFFER_SIZE + 1, 3, side, side))
 
-    def exchange(self, fake: Tensor, number: int, rng: np.random.Generator) -> Tensor:
-        """The fake of step `number`, or half the time, once the buffer is full, an earlier one."""
+    @staticmethod
+    def draw(number: int, rng: np.random.Generator) -> list[int]:
+        """The slot that step `number` shows, and the one that keeps its fake."""
         if number < BUFFER_SIZE:
-            self.images[number] = fake[0]
-            return fake
-        if rng.random() < 0.5:
-            return fake
-        slot = int(rng.integers(BUFFER_SIZE))
-        earlier = self.images[slot, None].clone()
-        self.images[slot] = fake[0]
-        return earlier
+            return [_NEWEST, number]
+        return 2 * [_NEWEST if rng.random() < 0.5 else int(rng.integers(BUFFER_SIZE))]
+
+    def exchange(self, fake: Tensor, slots: Tensor) -> Tensor:
+        """The new fake, or half the time, once the buffer is full, an earlier one."""
+        self.images[_NEWEST] = fake[0]
+        shown = self.images[slots[:1]]
+        self.images[slots[1:]] = fake
+        return shown
 
 
 class _CycleGAN(Task):
@@ -80,7 +92,8 @@ class _CycleGAN(Task):
     ) -> None:
         self.examples, self.settings, self.shelf = examples, settings, shelf
         self.translator = Translator(settings)
-        self.product = self.translator.network
+        self.product, device = self.translator.network, self.translator.device
+        self.dtype = training_dtype(device)
         back = make_generator(settings)
         self.generators = nn.ModuleDict({"nir": self.product, "rgb": back})
         self.judges = nn.ModuleDict({domain: PatchGAN(settings.width) for domain in DOMAINS})
@@ -88,41 +101,61 @@ class _CycleGAN(Task):
         self.modules = nn.ModuleDict(
             {"generators": self.generators, "judges": self.judges, **self.histories}
         )
-        self.modules.to(self.translator.device)
+        self.modules.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers = [
-            torch.optim.Adam(
-                part.parameters(), settings.learning_rate, ADVERSARIAL_BETAS, fused=True
-            )
+            adversarial_adam(part, settings.learning_rate)
             for part in (self.generators, self.judges)
         ]
+        self.replayed = Replayed(self.update, device)
+        steps = settings.steps_for(max(map(len, examples.values())))
+        worth_compiling = device.type == "cuda" and steps >= STEPS_WORTH_COMPILING
+        self.making, self.judging = (
+            [compiled(part[domain]) if worth_compiling else part[domain] for domain in DOMAINS]
+            for part in (self.generators, self.judges)
+        )
 
-    def step(self, number: int, steps: int, rng: np.random.Generator) -> dict[str, float]:
-        real = {domain: self._crop(domain, number, rng) for domain in DOMAINS}
-        fake = {}
-        fooling = cycle = identity = judging = torch.zeros((), device=self.translator.device)
+    def step(self, number: int, steps: int, rng: np.random.Generator) -> Losses:
+        crops = np.array([self._crop(domain, number, rng) for domain in DOMAINS])
+        return self.replayed(crops, np.array([History.draw(number, rng) for _ in DOMAINS]))
+
+    def update(self, crops: Tensor, slots: Tensor) -> Losses:
+        real = crops.permute(0, 3, 1, 2) / 127.5 - 1
         self.judges.requires_grad_(False)
-        for domain, other in (DOMAINS, DOMAINS[::-1]):
-            # Instance norm keeps images apart, so two can share a pass.
-            fake[domain], same = self.generators[domain](
-                torch.cat([real[other], real[domain]])
-            ).split(1)
-            fooling = fooling + label_loss(self.judges[domain](fake[domain]), 1)
-            cycle = cycle + l1_loss(self.generators[other](fake[domain]), real[other])
-            identity = identity + l1_loss(same, real[domain])
+        fakes, losses = zip(
+            *self.replayed.both(lambda side: self._generate(side, real)), strict=True
+        )
+        fooling, cycle, identity = losses[0] + losses[1]
         descend(self.optimisers[0], fooling + CYCLE_WEIGHT * cycle + IDENTITY_WEIGHT * identity)
 
         self.judges.requires_grad_(True)
-        for domain in DOMAINS:
-            shown = self.histories[domain].exchange(fake[domain].detach(), number, rng)
-            of_real, of_fake = self.judges[domain](torch.cat([real[domain], shown])).split(1)
-            judging = judging + (label_loss(of_real, 1) + label_loss(of_fake, 0)) / 2
+        verdicts = self.replayed.both(
+            lambda side: self._judge(side, real, fakes[side], slots[side])
+        )
+        judging = verdicts[0] + verdicts[1]
         descend(self.optimisers[1], judging)
         return {
-            "Reconstruction loss/cycle": cycle.item(),
-            "Reconstruction loss/identity": identity.item(),
-            "Adversarial loss/generators": fooling.item(),
-            "Adversarial loss/discriminators": judging.item(),
+            "Reconstruction loss/cycle": cycle.detach(),
+            "Reconstruction loss/identity": identity.detach(),
+            "Adversarial loss/generators": fooling.detach(),
+            "Adversarial loss/discriminators": judging.detach(),
         }
+
+    def _generate(self, side: int, real: Tensor) -> tuple[Tensor, Tensor]:
+        """A fake of domain `side`, and its adversarial, cycle and identity losses."""
+        # Instance norm keeps images apart, so two can share a pass.
+        made = self.making[side](real.to(self.dtype)).split(1)
+        fake, same = made[1 - side].to(self.dtype), made[side]
+        fooling = label_loss(self.judging[side](fake), 1)
+        cycle = l1_loss(self.making[1 - side](fake), real[1 - side, None])
+        return made[1 - side].detach(), torch.stack(
+            [fooling, cycle, l1_loss(same, real[side, None])]
+        )
+
+    def _judge(self, side: int, real: Tensor, fake: Tensor, slots: Tensor) -> Tensor:
+        images = torch.cat([real[side, None], self.histories[DOMAINS[side]].exchange(fake, slots)])
+        images = images.to(self.dtype, memory_format=torch.channels_last)
+        of_real, of_fake = self.judging[side](images).split(1)
+        return (label_loss(of_real, 1) + label_loss(of_fake, 0)) / 2
 
     def picture(self) -> tuple[str, bytes]:
         rgb, nir = (
@@ -130,9 +163,8 @@ class _CycleGAN(Task):
             for domain in DOMAINS
         )
         pseudo = [self.translator.translate(image) for image in rgb]
-        back = to_images(
-            self.generators["rgb"](self.product(from_images(rgb, self.translator.device)))
-        )
+        whole = from_images([self.translator.sized(each) for each in rgb], self.translator.device)
+        back = [to_images(self.generators["rgb"](self.product(each)))[0] for each in whole.split(1)]
         caption = "Rows: source RGB, its pseudo-NIR, RGB rebuilt from that, and real target NIR."
         return caption, grid_png([rgb, pseudo, back, nir])
 
@@ -145,11 +177,11 @@ class _CycleGAN(Task):
             self.shelf[domain, index] = square(view, self.settings.size)
         return self.shelf[domain, index]
 
-    def _crop(self, domain: str, number: int, rng: np.random.Generator) -> Tensor:
+    def _crop(self, domain: str, number: int, rng: np.random.Generator) -> np.ndarray:
         size, crop = self.settings.size, self.settings.crop
         # Each domain has its own order, so that two equally long lists are not paired by accident.
         seed = 2 * self.settings.seed + DOMAINS.index(domain)
         [index] = batch_of(len(self.examples[domain]), 1, number, seed)
         top, left = rng.integers(size - crop + 1, size=2)
         patch = self._image(domain, index)[top : top + crop, left : left + crop]
-        return from_images([patch[:, :: rng.choice([1, -1])]], self.translator.device)
+        return patch[:, :: rng.choice([1, -1])]

@@ -19,13 +19,13 @@ from modeling.training.checkpoints import Tensors
 from modeling.training.examples import resized, square, three_channels
 from modeling.training.memory import enough_memory
 from modeling.training.settings.paper import FCNSettings
+from modeling.training.settings.quick import MODES
 from modeling.training.tensors import stacked
 from modeling.training.workspace import Fetch, uncached
 from msod_site.devices import best_device
 from msod_site.errors import UserError
 from msod_site.weights import weights_folder
 
-MODES = ("auto", "rgb", "rgb2", "rgbn", "nir")
 Encoded = list[np.ndarray]
 """One view as the first block that is not frozen takes it. Each map has its channels last."""
 
@@ -44,7 +44,7 @@ class FCNModel:
         """A model with the starting weights that its settings name."""
         pretrained = settings.weights == "imagenet"
         file = weights_folder(VGG16) / "model.safetensors" if pretrained else None
-        network = checkpoints.allocate(_outline(settings))
+        network = _unset(settings)
         network.initialise(file)
         return cls(settings, network, cache)
 
@@ -53,7 +53,7 @@ class FCNModel:
         cls, tensors: Tensors, header: dict[str, Any], cache: Fetch = uncached
     ) -> "FCNModel":
         settings = checkpoints.settings_in(header, cls.KIND, FCNSettings)
-        return cls(settings, checkpoints.fill(_outline(settings), tensors), cache)
+        return cls(settings, checkpoints.fill(_unset(settings), tensors), cache)
 
     def save(self, path: Path) -> None:
         header = {"kind": self.KIND, "settings": asdict(self.settings)}
@@ -136,11 +136,12 @@ def as_map(logits: np.ndarray) -> np.ndarray:
     return torch.from_numpy(logits).sigmoid().mul_(255).round_().byte().numpy()
 
 
-def _outline(settings: FCNSettings) -> FCN:
+def _unset(settings: FCNSettings) -> FCN:
     with torch.device("meta"):
-        return FCN(
+        outline = FCN(
             settings.stride,
             settings.head,
             scaled_skips=settings.scaled_skips,
             divisor=settings.width_divisor,
         )
+    return checkpoints.allocate(outline)

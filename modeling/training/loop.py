@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 
 from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
-from modeling.training.memory import enough_memory
+from modeling.training.memory import enough_memory, recycled_memory
 from modeling.training.workspace import Workspace
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
@@ -68,6 +68,7 @@ class Outcome:
 
 
 @enough_memory()
+@recycled_memory()
 def fit(task: Task, *, steps: int, seed: int, workspace: Workspace) -> Outcome:
     """Train, or resume, and leave the selected weights in `task.product`."""
     reporter = workspace.reporter

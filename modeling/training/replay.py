@@ -6,7 +6,7 @@ them. A graph launches them all at once, and Python prepares the next batch mean
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from modeling.training.loop import Losses
 
 REHEARSALS = 2  # Kernels are chosen and optimisers make their state before anything is recorded.
 MOST_GRAPHS = 64
+_Result = TypeVar("_Result")
 
 
 class _Recording(NamedTuple):
@@ -36,7 +37,8 @@ class Replayed:
         self.seen: Counter[Hashable] = Counter()
         self.recordings: dict[Hashable, _Recording] = {}
         if device.type == "cuda":
-            self.stream = torch.cuda.Stream(device)
+            torch.backends.cudnn.benchmark = True
+            self.stream, self.second = torch.cuda.Stream(device), torch.cuda.Stream(device)
             # Graphs never run together, so one step's worth of memory serves them all.
             self.pool = torch.cuda.graph_pool_handle()
 
@@ -57,6 +59,17 @@ class Replayed:
         graph.replay()
         return {name: loss.clone() for name, loss in losses.items()}
 
+    def both(self, work: Callable[[int], _Result]) -> tuple[_Result, _Result]:
+        """`work(0)` and `work(1)`, for use in `update`. A GPU runs them side by side."""
+        if self.device.type != "cuda":
+            return work(0), work(1)
+        self.second.wait_stream(self.stream)
+        with torch.cuda.stream(self.second):
+            first = work(0)
+        results = first, work(1)
+        self.stream.wait_stream(self.second)
+        return results
+
     def _rehearse(self, inputs: list[Tensor]) -> Losses:
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
@@ -69,3 +82,9 @@ class Replayed:
         with torch.cuda.graph(graph, self.pool, self.stream):
             losses = self.update(*inputs)
         return _Recording(graph, inputs, losses)
+
+
+def compiled(network: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """The network with its small kernels fused, or as it is where Triton can't build them."""
+    torch._dynamo.config.suppress_errors = True
+    return torch.compile(network, dynamic=False)

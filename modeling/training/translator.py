@@ -7,9 +7,9 @@ import torch
 
 from datasets.imaging.scene import Scene
 from modeling.networks.cyclegan import Generator
+from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
 from modeling.training.examples import resized, square
-from modeling.training.settings.fields import parse_settings
 from modeling.training.settings.paper import CycleGANSettings
 from modeling.training.tensors import from_images, to_images
 from msod_site.devices import best_device
@@ -25,21 +25,26 @@ class Translator:
     def __init__(self, settings: CycleGANSettings) -> None:
         self.settings = settings
         self.device = best_device()
-        self.network = make_generator(settings).to(self.device)
+        self.network = make_generator(settings)
+        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
     def restore(cls, tensors: Tensors, header: dict[str, Any]) -> "Translator":
-        translator = cls(parse_settings(CycleGANSettings, header["settings"]))
-        translator.network.load_state_dict(tensors)
+        translator = cls(checkpoints.settings_in(header, cls.KIND, CycleGANSettings))
+        checkpoints.fill(translator.network, tensors)
         return translator
 
     def predict(self, scene: Scene) -> np.ndarray:
         return self.translate(scene.rgb())
 
+    def sized(self, rgb: np.ndarray) -> np.ndarray:
+        """At the scale of training, with a side that the generator halves twice and restores."""
+        return square(rgb, self.settings.size // 4 * 4)
+
     @torch.no_grad()
     def translate(self, rgb: np.ndarray) -> np.ndarray:
         """Pseudo-NIR at the image's own size: the mean of the generator's three channels."""
-        small = square(rgb, self.settings.size)
+        small = self.sized(rgb)
         [pseudo] = to_images(self.network(from_images([small], self.device)).mean(1, keepdim=True))
         if not self.network.shortcut:
             return resized(pseudo, *rgb.shape[:2])

@@ -111,7 +111,7 @@ class FCNSettings(Settings):
         high=2048,
     )
     mirror: bool = setting(True, "Mirror images", "Also trains on each image flipped.")
-    steps: int = steps_setting(500)
+    steps: int = steps_setting(700)
     epochs: int = _epochs_setting("Passes over the training images.")
     batch_size: int = batch_setting(4, "Samples in each step. The paper's is 1.")
     optimiser: str = setting(

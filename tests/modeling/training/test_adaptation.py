@@ -77,7 +77,9 @@ def test_cyclegan_needs_a_target_with_nir(examples, workspace):
 
 def test_the_full_buffer_shows_an_earlier_fake_about_half_the_time():
     history, rng = History(1), np.random.default_rng(0)
-    shown = [history.exchange(torch.full((1, 3, 1, 1), n), n, rng).max() for n in range(450)]
+    fakes = torch.arange(450.0).view(-1, 1, 1, 1).expand(-1, 3, 1, 1).split(1)
+    slots = torch.tensor([History.draw(number, rng) for number in range(450)])
+    shown = [history.exchange(*each).max() for each in zip(fakes, slots, strict=True)]
     assert shown[:BUFFER_SIZE] == list(range(BUFFER_SIZE))
     assert 160 < sum(each < number for number, each in enumerate(shown)) < 240
 

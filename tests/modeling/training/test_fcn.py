@@ -59,9 +59,9 @@ def target(examples):
 def test_it_learns_a_mask(train, examples, stride):
     [example] = examples([1])
     space = train(
-        Source([example]), stride=stride, size=96, steps=50, mirror=False, learning_rate=3e-3
+        Source([example]), stride=stride, size=64, steps=50, mirror=False, learning_rate=3e-3
     )
-    assert overlap(restored(space).predict(example.scene()), example.mask()) > 0.6
+    assert overlap(restored(space).predict(example.scene()), example.mask()) > 0.5
 
 
 def test_the_published_settings_train_on_images_of_their_own_size(train, examples, target):

@@ -49,6 +49,13 @@ def test_a_loss_that_is_not_a_number_ends_the_run_with_advice(workspace):
         fit(Counting(loss=float("nan")), steps=4, seed=0, workspace=workspace())
 
 
+def test_a_failed_allocation_ends_the_run_with_advice(workspace):
+    task = Counting()
+    task.step = lambda *_: torch.empty(2**58)
+    with pytest.raises(UserError, match=r"ran out of memory\. Lower the batch"):
+        fit(task, steps=1, seed=0, workspace=workspace())
+
+
 def test_each_pass_shows_every_sample_once():
     shown = [index for number in range(5) for index in batch_of(10, 4, number, seed=0)]
     assert sorted(shown[:10]) == sorted(shown[10:]) == list(range(10))
