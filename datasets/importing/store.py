@@ -6,6 +6,7 @@ from typing import Any
 
 from datasets import tags
 from datasets.formats.listing import Problem
+from datasets.importing import archive_export
 from datasets.importing.outcome import Outcome
 from datasets.importing.plan import Plan, make_plan
 from datasets.importing.undo import snapshot
@@ -24,6 +25,17 @@ def run(job: JobContext, import_id: int) -> None:
     batch = Import.objects.select_related("dataset", "created_by").get(pk=import_id)
     # One import at a time in a dataset, or two could give one name to different samples.
     job.wait_for_turn(f"import {batch.dataset_id}", "Waiting for another import to finish")
+    archive = archive_export.found_in(batch, job)
+    result = archive_export.store(job, batch, archive) if archive else _store(job, batch)
+    result = dict.fromkeys(COUNTS, 0) | {"dataset": batch.dataset.name} | result
+    with job.atomic():
+        Import.objects.filter(pk=batch.pk).update(stage=Import.Stage.DONE, manifest={})
+        batch.preview.all().delete()
+        job.finish(result | {"url": batch.get_absolute_url()})
+    shutil.rmtree(batch.staging, ignore_errors=True)
+
+
+def _store(job: JobContext, batch: Import) -> dict[str, Any]:
     plan = make_plan(batch, job)
     writer = _Writer(batch, plan)
     pending: list[Outcome] = []
@@ -36,11 +48,7 @@ def run(job: JobContext, import_id: int) -> None:
     writer.tag_the_rest(job)
     if not writer.counts.total():
         raise UserError(nothing_usable(batch, writer.problems))
-    with job.atomic():
-        Import.objects.filter(pk=batch.pk).update(stage=Import.Stage.DONE, manifest={})
-        batch.preview.all().delete()
-        job.finish(writer.result())
-    shutil.rmtree(batch.staging, ignore_errors=True)
+    return writer.result()
 
 
 def nothing_usable(batch: Import, problems: list[Problem]) -> str:
@@ -60,11 +68,9 @@ class _Writer:
 
     def result(self) -> dict[str, Any]:
         return {
-            "dataset": self.batch.dataset.name,
-            **{name: self.counts[name] for name in COUNTS},
+            **self.counts,
             "problems": [problem._asdict() for problem in sorted(self.problems)],
             "notices": [notice._asdict() for notice in self.notices],
-            "url": self.batch.get_absolute_url(),
         }
 
     def commit(self, job: JobContext, pending: list[Outcome]) -> None:

@@ -34,18 +34,23 @@ class _Console(JobContext):
 def run(job: Job) -> dict[str, Any]:
     """Run a job that was created with `foreground=True`, and return its result.
 
-    If it waits for parts, this runs those that no worker has claimed.
+    If it waits for parts, this runs those that no worker has claimed. Any other job is followed
+    to its end, and likewise run where no worker has claimed it.
     """
+    own = job.pk in lifecycle.claimed_at_birth and job.worker == lifecycle.COMMAND
+    lifecycle.claimed_at_birth.discard(job.pk)
     outer = lifecycle.in_foreground.set(True)
     try:
         with progress_bar() as bar:
-            _attempt(job, bar)
+            if own and job.status == Status.RUNNING:
+                _attempt(job, bar)
             job.refresh_from_db()
             while job.active:
                 _help_with(job, bar)
                 job.refresh_from_db()
     except KeyboardInterrupt:
-        lifecycle.cancel(job)
+        if own or Job.objects.filter(pk=job.pk, worker=lifecycle.COMMAND).exists():
+            lifecycle.cancel(job)
         raise
     finally:
         lifecycle.in_foreground.reset(outer)

@@ -26,6 +26,8 @@ COMMAND = "a command"
 running: ContextVar[int | None] = ContextVar("running", default=None)
 """The id of the job whose function is being called."""
 in_foreground: ContextVar[bool] = ContextVar("in_foreground", default=False)
+claimed_at_birth: set[int] = set()
+"""The foreground jobs that this process has created and not yet begun."""
 
 
 def create(
@@ -58,7 +60,9 @@ def create(
         started_at=timezone.now() if foreground else None,
         **(claim if foreground else {}),
     )
-    if not foreground:
+    if foreground:
+        claimed_at_birth.add(job.pk)
+    else:
         _publish(job.pk)
     return job
 

@@ -115,7 +115,6 @@ def _load_rows(
             reporter.progress(rows, header["rows"], "Restoring the database")
             with archive.open(backups.table_entry(model._meta.db_table)) as lines:
                 rows += tables.load(model, lines)
-            if last := header["last_ids"][model._meta.db_table]:
-                tables.set_last_id(model, last)
+            tables.set_last_id(model, header["last_ids"][model._meta.db_table])
         if rows != header["rows"]:
             raise BadZipFile(f"it has {rows:,} of its {header['rows']:,} rows")

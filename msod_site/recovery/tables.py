@@ -98,8 +98,8 @@ def set_last_id(model: type[Model], last: int) -> None:
             cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
             cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last])
         else:
-            sql = "SELECT setval(pg_get_serial_sequence(%s, %s), %s)"
-            cursor.execute(sql, [table, column, last])
+            sql = "SELECT setval(pg_get_serial_sequence(%s, %s), %s, %s)"
+            cursor.execute(sql, [table, column, max(last, 1), last > 0])
 
 
 def _sequence(model: type[Model]) -> list[str]:

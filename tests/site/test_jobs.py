@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
@@ -112,3 +113,21 @@ def test_a_cancelled_job_keeps_its_last_checkpoint_for_a_retry(tmp_path):
     lifecycle.retry(job)
     assert JobContext(now(job), lifecycle.claim(job.pk)).load_checkpoint().read_text() == "two"
     assert not default_storage.exists(names[0])
+
+
+def test_a_corrupt_checkpoint_is_not_resumed_from(tmp_path):
+    job = create("crash")
+    context = JobContext(job, lifecycle.claim(job.pk))
+    (tmp_path / "state").write_text("step 1")
+    context.save_checkpoint(tmp_path / "state")
+    context.load_checkpoint().write_text("step 9")
+    default_storage.save(job.checkpoint, ContentFile(b"step 9"))
+    assert context.load_checkpoint() is None
+    assert "from the beginning" in job.log.get().text
+
+
+def test_a_command_follows_a_job_that_a_worker_holds_and_does_not_run_it_too(monkeypatch):
+    job = create("crash")
+    attempt = lifecycle.claim(job.pk, "a worker")
+    monkeypatch.setattr("time.sleep", lambda _: lifecycle.finish(job.pk, attempt, {"by": "it"}))
+    assert foreground.run(now(job)) == {"by": "it"}

@@ -27,7 +27,7 @@ class Command(SiteCommand):
         worker = this_worker(options["queues"])
         address, port = _free_address(options["host"], options["port"])
         ip = ipaddress.ip_address(address)
-        if not ip.is_loopback:
+        if not ip.is_loopback and not settings.URL:
             # Colleagues may know this machine by any name.
             os.environ.setdefault("MSOD_ALLOWED_HOSTS", "*")
         name = f"[{address}]" if ip.version == 6 else address
@@ -50,8 +50,11 @@ class Command(SiteCommand):
 
     def _announce(self, url: str) -> None:
         self.stdout.write(f"MSOD is running at {url}/ with its data in {settings.HOME}")
+        if settings.URL:
+            self.stdout.write(f"People reach it at {settings.URL}/")
         if path := setup_path():
-            self.stdout.write(f"\nOpen this link to create the first admin:\n\n  {url}{path}\n")
+            link = f"{settings.URL or url}{path}"
+            self.stdout.write(f"\nOpen this link to create the first admin:\n\n  {link}\n")
         self.stdout.write("Ctrl+C stops it.")
         self.stdout.flush()
 
