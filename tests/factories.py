@@ -96,8 +96,10 @@ def add_sample(
 
 
 def freeze(dataset, ratio="5:1:4", **options):
-    """Splits afresh, so that a test may ask one dataset for several ratios."""
-    foreground.run(start_freeze(dataset, ratio, foreground=True, **{"resplit": True} | options))
+    """Splits afresh and groups nothing, so that a test gets just the ratio that it asks for."""
+    options = {"resplit": True, "group_duplicates": False, "group_by": []} | options
+    ratio = None if options.keys() & {"members", "folds"} else ratio
+    foreground.run(start_freeze(dataset, ratio, foreground=True, **options))
     return dataset.versions.latest("number")
 
 

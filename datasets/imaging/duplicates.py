@@ -47,8 +47,11 @@ def near_groups(fingerprints: Sequence[Sequence[bytes]]) -> list[list[int]]:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    owners, codes = _views(fingerprints)
-    distinct, first, kind = np.unique(codes, return_index=True, return_inverse=True)
+    owners = np.array([at for at, views in enumerate(fingerprints) for view in views if view], int)
+    joined = b"".join(view for views in fingerprints for view in views)
+    distinct, first, kind = np.unique(
+        np.frombuffer(joined, f"V{_BYTES}"), return_index=True, return_inverse=True
+    )
     count = len(fingerprints)
     group = np.arange(count)
 
@@ -67,28 +70,6 @@ def near_groups(fingerprints: Sequence[Sequence[bytes]]) -> list[list[int]]:
     for at, label in enumerate(group.tolist()):
         members[label].append(at)
     return [samples for samples in members.values() if len(samples) > 1]
-
-
-def near_any(
-    fingerprints: Sequence[Sequence[bytes]], others: Sequence[Sequence[bytes]]
-) -> set[int]:
-    """The positions of the samples that have a view near some view of the others."""
-    owners, codes = _views(fingerprints)
-    _, other_codes = _views(others)
-    distinct, kind = np.unique(np.concatenate([codes, other_codes]), return_inverse=True)
-    theirs = np.zeros(len(distinct), bool)
-    theirs[kind[len(codes) :]] = True
-    near = theirs.copy()
-    for left, right in _near_pairs(distinct.view(np.uint8).reshape(-1, _BYTES)):
-        near[left[theirs[right]]] = near[right[theirs[left]]] = True
-    return set(owners[near[kind[: len(codes)]]].tolist())
-
-
-def _views(fingerprints: Sequence[Sequence[bytes]]) -> tuple[np.ndarray, np.ndarray]:
-    """The position of each view's sample, and its code."""
-    owners = np.array([at for at, views in enumerate(fingerprints) for view in views if view], int)
-    joined = b"".join(view for views in fingerprints for view in views)
-    return owners, np.frombuffer(joined, f"V{_BYTES}")
 
 
 def _near_pairs(codes: np.ndarray) -> Iterator[np.ndarray]:

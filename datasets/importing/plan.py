@@ -58,7 +58,7 @@ class Plan:
 
 def make_plan(batch: Import, reporter: Reporter) -> Plan:
     rule = Rule(**batch.rule)
-    path = _unpacked(batch, reporter)
+    path = unpacked(batch, reporter)
     reporter.progress(0, 1, "Looking through the files")
     found = discover(path, words=rule.words, band_files=rule.band_files, confined=batch.confined)
     problems, items = list(found.problems), []
@@ -75,7 +75,7 @@ def make_plan(batch: Import, reporter: Reporter) -> Plan:
     return Plan(found, items, tagging, problems + tagging.problems, rule)
 
 
-def _unpacked(batch: Import, reporter: Reporter) -> Path:
+def unpacked(batch: Import, reporter: Reporter) -> Path:
     """The folder or file to search. An archive is unpacked once, into the staging area."""
     if batch.server_path:
         path = Path(batch.server_path)

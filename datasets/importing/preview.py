@@ -14,6 +14,7 @@ from datasets.formats.images import encode_jpeg
 from datasets.formats.listing import Problem
 from datasets.imaging.display import shrink
 from datasets.imaging.overlay import binary
+from datasets.importing import archive_export
 from datasets.importing.outcome import Outcome
 from datasets.importing.plan import Plan, make_plan
 from datasets.models import Import, PreviewRow
@@ -28,6 +29,9 @@ CELL = (96, 128)
 
 def run(job: JobContext, import_id: int) -> None:
     batch = Import.objects.select_related("dataset").get(pk=import_id)
+    if archive := archive_export.found_in(batch, job):
+        job.finish(archive_export.preview(job, batch, archive))
+        return
     plan = make_plan(batch, job)
     counts: Counter[str] = Counter()
     tagged: Counter[str] = Counter()

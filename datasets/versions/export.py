@@ -1,128 +1,153 @@
-"""Writing a version as plain folders, on disk or as a zip to download."""
+"""Exporting a version, into a folder or as a stored zip to download."""
 
 import json
-import shutil
 import tempfile
-import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from datasets.activity import start_job
-from datasets.formats.folders import write_sample
-from datasets.models import Entry, Version
-from datasets.versions import manifest
+from datasets.formats.exports import writing
+from datasets.formats.exports.contents import (
+    FORMATS,
+    MANIFEST,
+    File,
+    Options,
+    Store,
+    export_options,
+)
+from datasets.models import Version
+from datasets.models.versions import Export
+from datasets.versions.contents import header_of, samples_of
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs import lifecycle
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job
-from msod_site.parallel import in_threads
 from msod_site.storage import blobs
 
-MANIFEST = "manifest.json"
 
-
-def start_export(version: Version, folder: Path, *, foreground: bool = False) -> Job:
-    folder = folder.expanduser().resolve()
-    _check_destination(version, folder)
-    params = {"version_id": version.pk, "folder": str(folder)}
-    function, title = f"{__name__}.to_folder", f"Export {version}"
-    return start_job([version.dataset], function, title, params, foreground=foreground)
+def start_export(version: Version, folder: Path, *, foreground: bool = False, **asked: Any) -> Job:
+    """Write into a folder of this machine. `asked` goes to `export_options`."""
+    folder, options = folder.expanduser().resolve(), export_options(**asked)
+    _check_destination(version, options, folder)
+    params = {"version_id": version.pk, "folder": str(folder), "options": options._asdict()}
+    function, title = f"{__name__}.to_folder", _title(version, options)
+    return start_job([version.dataset], function, title, params, foreground=foreground, here=True)
 
 
 @transaction.atomic
-def start_download(version: Version, user: User) -> Job:
-    """A version never changes, so its zip is made once."""
-    if made := version.exports.first():
-        return made.job
-    function, title = f"{__name__}.to_zip", f"Export {version}"
+def start_download(version: Version, user: User, **asked: Any) -> Job:
+    """The job that makes, or made, this zip. `job.export` has its hash once it is done."""
+    options = export_options(**asked)
+    Version.objects.select_for_update().only("pk").get(pk=version.pk)
+    for export in version.exports.select_related("job"):
+        if Options(**export.options) == options:
+            if not export.job.can_retry:
+                return export.job
+            export.delete()
+    function, title = f"{__name__}.to_zip", _title(version, options)
     job = start_job([version.dataset], function, title, {"version_id": version.pk}, user=user)
-    version.exports.create(options={"format": "folders"}, job=job)
+    version.exports.create(options=options._asdict(), job=job)
     return job
 
 
 @transaction.atomic
-def forget_exports(version: Version) -> list[str]:
-    """Drop the stored zips, and stop any that is being made. Returns the hashes that they had."""
-    exports = list(version.exports.select_related("job"))
-    for export in exports:
-        lifecycle.cancel(export.job)
-    version.exports.all().delete()
-    return [export.sha256 for export in exports if export.sha256]
+def forget_exports(version: Version) -> None:
+    """Delete the stored zips, and stop any that is being made."""
+    for export in version.exports.select_related("job"):
+        forget_export(export)
 
 
-def to_folder(job: JobContext, version_id: int, folder: str) -> dict[str, Any]:
+@transaction.atomic
+def forget_export(export: Export) -> None:
+    lifecycle.cancel(export.job)
+    export.delete()
+    if export.sha256 and not Export.objects.filter(sha256=export.sha256).exists():
+        transaction.on_commit(partial(blobs.delete, export.sha256))
+
+
+def samples_shown(export: Export) -> QuerySet[Any]:
+    """The ids for `require_sight`. An archive's originals can hold masks, as a .mat file does."""
+    entries = export.version.entries.all()
+    if export.options["format"] != "archive":
+        entries = entries.exclude(ground_truth=None, fixations=None)
+    return entries.values_list("sample", flat=True)
+
+
+def to_folder(
+    job: JobContext, version_id: int, folder: str, options: dict[str, Any]
+) -> dict[str, Any]:
     version, destination = Version.objects.get(pk=version_id), Path(folder)
-    _check_destination(version, destination)
+    _check_destination(version, Options(**options), destination)
     destination.mkdir(parents=True, exist_ok=True)
     # Written aside and the manifest moved last, so a stopped export can't pass for a whole one.
-    with tempfile.TemporaryDirectory(prefix=".part-", dir=destination) as draft:
-        files = list(_write(job, version, Path(draft)))
-        for path in files:
-            final = destination / path.relative_to(draft)
-            final.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(final)
-    return {"version": str(version), "hash": version.hash, "folder": folder, "files": len(files)}
+    with tempfile.TemporaryDirectory(prefix=".part-", dir=destination) as scratch:
+        draft = Path(scratch, "new")
+        count = writing.write_folder(_files(job, version, options, Path(scratch)), draft)
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == MANIFEST):
+            _move(path, destination / path.name)
+    return {
+        "version": str(version),
+        "hash": version.hash,
+        "format": options["format"],
+        "purged": version.purged_at is not None,
+        "folder": folder,
+        "files": count,
+    }
 
 
-def to_zip(job: JobContext, version_id: int) -> dict[str, Any]:
+def to_zip(job: JobContext, version_id: int) -> None:
     version = Version.objects.get(pk=version_id)
-    with tempfile.TemporaryDirectory(dir=blobs.scratch()) as draft:
-        archive, folder = Path(draft, "export.zip"), Path(draft, "files")
-        with zipfile.ZipFile(archive, "w") as zipped:
-            for path in _write(job, version, folder):
-                # The default date, 1980, keeps the bytes the same from one export to the next.
-                member = zipfile.ZipInfo(path.relative_to(folder).as_posix())
-                with path.open("rb") as source, zipped.open(member, "w", force_zip64=True) as out:
-                    shutil.copyfileobj(source, out)
-                path.unlink()
-        size, sha256 = archive.stat().st_size, blobs.put_file(archive, move=True)
+    export = version.exports.filter(job=job.job).first()
+    if export is None:
+        raise UserError(f"This export was deleted. Export {version} again from its page.")
+    with tempfile.TemporaryDirectory(dir=blobs.scratch()) as scratch:
+        path = Path(scratch, "export.zip")
+        writing.write_zip(_files(job, version, export.options, Path(scratch)), path)
+        job.progress(1, 1, "Storing the zip")
+        export.size, export.sha256 = path.stat().st_size, blobs.put_file(path, move=True)
     with job.atomic():
-        version.exports.filter(job=job.job).update(size=size, sha256=sha256)
-    return {"url": version.get_absolute_url()}
+        export.save(update_fields=["size", "sha256"])
+        job.finish({"export": export.pk, "bytes": export.size, "url": version.get_absolute_url()})
 
 
-def _check_destination(version: Version, folder: Path) -> None:
+def _files(
+    job: JobContext, version: Version, options: dict[str, Any], scratch: Path
+) -> Iterator[File]:
+    job.progress(0, 1, "Reading the version")
+    store = Store(blobs.local_path, blobs.read_bytes)
+    header, samples = header_of(version), samples_of(version)
+    return writing.export_files(header, samples, Options(**options), store, scratch, job)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Over an earlier export of the same, keeping whatever someone has put beside its files."""
+    if not (source.is_dir() and target.is_dir()):
+        source.replace(target)
+        return
+    for inside in list(source.iterdir()):
+        _move(inside, target / inside.name)
+
+
+def _title(version: Version, options: Options) -> str:
+    return f"Export {version} as {FORMATS[options.format]}"
+
+
+def _check_destination(version: Version, options: Options, folder: Path) -> None:
     """Files left by another version would put its test images into this one's training set."""
     if not folder.exists():
         return
     if not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a new or empty folder.")
-    earlier = folder / MANIFEST
-    same = earlier.is_file() and version.hash.encode() in earlier.read_bytes()
-    if not same and any(not path.name.startswith(".") for path in folder.iterdir()):
+    same = writing.described(options) | {"hash": version.hash}
+    with suppress(OSError, ValueError, AttributeError):
+        if same.items() <= json.loads((folder / MANIFEST).read_bytes()).items():
+            return
+    if any(not path.name.startswith(".") for path in folder.iterdir()):
         raise UserError(f"{folder} already holds other files. Name a new or empty folder.")
-
-
-def _write(job: JobContext, version: Version, folder: Path) -> Iterator[Path]:
-    """Write every file under the folder, and yield each once it is whole."""
-
-    def write(entry: Entry) -> tuple[dict[str, Any], list[Path]]:
-        mask = entry.ground_truth and entry.ground_truth.mask
-        labels = mask.labels() if mask else None
-        paths = write_sample(folder / entry.subset, entry.name, entry.revision.scene(), labels)
-        record = manifest.record(
-            entry.name, entry.subset, entry.revision.spec, mask.sha256 if mask else None, entry.tags
-        )
-        return record | {"paths": [path.relative_to(folder).as_posix() for path in paths]}, paths
-
-    records = []
-    for record, paths in in_threads(write, list(manifest.entries_of(version))):
-        records.append(record)
-        job.progress(len(records), version.size, f"Writing {record['name']}")
-        yield from paths
-    described = {
-        "format": manifest.FORMAT,
-        "version": str(version),
-        "hash": version.hash,
-        "synthetic": version.dataset.synthetic,
-        "ratio": version.ratio,
-        "seed": version.seed,
-        "counts": version.counts,
-        "samples": sorted(records, key=lambda record: record["name"]),
-    }
-    (folder / MANIFEST).write_text(json.dumps(described, indent=1, sort_keys=True))
-    yield folder / MANIFEST

@@ -1,147 +1,143 @@
 """Making a version of a dataset as it stands."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Max
+from django.db import connection
 
+from datasets import audit
 from datasets.activity import start_job
-from datasets.models import Alignment, Dataset, Entry, TagSet, Version
-from datasets.versions import manifest
-from datasets.versions.split import SUBSETS, parse_ratio, split
+from datasets.formats.exports.contents import record, version_hash
+from datasets.formats.split_lists import SUBSETS, read_lists
+from datasets.models import Dataset, Entry, Version
+from datasets.versions.about import about
+from datasets.versions.draft import Draft, chosen_samples, make_draft
+from datasets.versions.rules import Choices, latest_version, resolve
+from datasets.versions.split import fold_subsets
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job
 
-DEFAULT_RATIO = "5:1:4"
-LARGEST_SEED = 2**63 - 1
+EntryRow = tuple[str, str, int, int, int | None, int | None, int]
+_ENTRY_FIELDS = ("name", "subset", "sample", "revision", "ground_truth", "fixations", "tagset")
 
 
 def start_freeze(
     dataset: Dataset,
-    ratio: str = DEFAULT_RATIO,
-    seed: int = 0,
+    ratio: str | None = None,
+    seed: int | None = None,
     *,
-    unlabelled: bool | None = None,
     notes: str = "",
-    members: dict[str, str] | None = None,
-    resplit: bool = False,
     user: User | None = None,
     foreground: bool = False,
+    **others: Any,
 ) -> Job:
-    """Samples without ground truth join if `unlabelled`; by default, only if no sample has any."""
-    parse_ratio(ratio)
-    if not 0 <= seed <= LARGEST_SEED:
-        raise UserError(f"The seed must be from 0 to {LARGEST_SEED}.")
-    samples = dataset.samples.filter(archived=False)
-    if not samples.exists():
-        raise UserError(f"{dataset} has no samples to freeze.")
-    any_labelled = samples.exclude(ground_truth=None, fixations=None).exists()
-    if unlabelled is False and not any_labelled:
-        raise UserError(f"No sample of {dataset} has ground truth. Include the unlabelled ones.")
-    params = {
-        "dataset_id": dataset.pk,
-        "ratio": "".join(ratio.split()).replace("/", ":"),
-        "seed": seed,
-        "unlabelled": bool(unlabelled) or not any_labelled,
-        "notes": notes,
-        "members": members,
-    }
+    """Queue a freeze. `others` are the rest of the fields of `Choices`."""
+    choices = Choices(ratio, seed, **others)
+    resolve(dataset, latest_version(dataset), choices)
+    chosen_samples(dataset, choices)
+    params = {"dataset_id": dataset.pk, "notes": notes, "choices": asdict(choices)}
     title = f"Freeze {dataset}"
     return start_job([dataset], f"{__name__}.run", title, params, user=user, foreground=foreground)
 
 
-def run(
-    job: JobContext,
-    dataset_id: int,
-    ratio: str,
-    seed: int,
-    unlabelled: bool,
-    notes: str,
-    members: dict[str, str] | None,
-) -> None:
-    dataset = Dataset.objects.get(pk=dataset_id)
-    job.progress(0, 3, "Reading the samples")
-    # One query, so that the version is of one moment even while people work.
-    everything = list(
-        dataset.samples.filter(archived=False).values(
-            *("pk", "name", "kind", "alignment", "current", "ground_truth", "tagset"),
-            *("current__spec", "ground_truth__mask__sha256", "tagset__text"),
-            *("fixations", "fixations__frozen_sha256", "fixations__sigma"),
-        )
-    )
-    rows = [row for row in everything if unlabelled or row["ground_truth"] or row["fixations"]]
-    if members:
-        rows = [row for row in everything if row["name"] in members]
-    if not rows:
-        raise UserError(f"{dataset} has no samples to freeze.")
+def members_of_lists(dataset: Dataset, files: Mapping[str, bytes]) -> dict[str, str]:
+    """The `members` that published lists give. Each file's name says its subset."""
+    samples = dataset.samples.filter(archived=False)
+    return read_lists(files, samples.values_list("name", "folder", "stem"))
 
-    job.progress(1, 3, "Splitting")
-    tags = {text: TagSet.decode(text) for text in {row["tagset__text"] for row in rows}}
-    strata = {
-        row["name"]: f"{bool(row['ground_truth'])} {tags[row['tagset__text']].get('situation')}"
-        for row in rows
-    }
-    subsets = members or split(strata, parse_ratio(ratio), seed)
-    digest = manifest.version_hash(
-        manifest.record(
-            row["name"],
-            subsets[row["name"]],
-            row["current__spec"],
-            row["ground_truth__mask__sha256"],
-            tags[row["tagset__text"]],
-            row["fixations"] and (row["fixations__frozen_sha256"], row["fixations__sigma"]),
-        )
-        for row in rows
-    )
-    version = Version(
-        dataset=dataset,
-        hash=digest,
-        ratio=ratio,
-        seed=seed,
-        notes=notes,
-        counts=_by_subset(list(subsets.values())),
-        labelled=_by_subset([subsets[row["name"]] for row in rows if row["ground_truth"]]),
-        gazed=_by_subset([subsets[row["name"]] for row in rows if row["fixations"]]),
-        kinds=Counter(row["kind"] for row in rows),
-        created_by=job.job.created_by,
-    )
-    entries = [
-        Entry(
-            version=version,
-            name=row["name"],
-            subset=subsets[row["name"]],
-            sample_id=row["pk"],
-            revision_id=row["current"],
-            ground_truth_id=row["ground_truth"],
-            fixations_id=row["fixations"],
-            tagset_id=row["tagset"],
-        )
-        for row in rows
-    ]
-    if left_out := len(everything) - len(rows):
-        job.log(f"Samples left out for lack of ground truth: {left_out:,}.")
-    if off := sum(row["alignment"] == Alignment.OFF for row in rows):
-        job.log(f"Samples frozen with views that look misaligned: {off:,}.")
+
+def run(job: JobContext, dataset_id: int, notes: str, choices: dict[str, Any]) -> None:
+    job.wait_for_turn(f"freeze {dataset_id}", "Waiting for another freeze to finish")
+    dataset = Dataset.objects.get(pk=dataset_id)
+    job.progress(0, 3, "Grouping and splitting the samples")
+    draft = make_draft(dataset, Choices(**choices))
+    for line in _remarks(draft):
+        job.log(line)
+
+    job.progress(1, 3, "Hashing")
+    common = {"dataset": dataset, "notes": notes, "created_by": job.job.created_by}
+    common |= {"about": about(dataset), "warnings": draft.warnings, "leaks": draft.leaks}
+    folds = range(1, draft.rule.folds + 1) if draft.rule.folds else [0]
+    made = [_build(draft, Version(fold=fold, **common, **draft.rule.stored())) for fold in folds]
 
     job.progress(2, 3, "Saving")
     with job.atomic():
-        version.number = (dataset.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-        version.save()
-        Entry.objects.bulk_create(entries)
-        job.finish(_result(version) | {"left_out": left_out})
+        if latest_version(dataset) != draft.previous:
+            raise UserError(f"{dataset} gained a version meanwhile. Freeze it again.")
+        first = draft.previous.number + 1 if draft.previous else 1
+        for number, (version, entries) in enumerate(made, first):
+            version.number = number
+            save_version(version, entries, f"Frozen, split {draft.rule}.")
+        results = [describe(version) for version, _ in made]
+        job.finish(
+            results[0]
+            | {"folds": results if draft.rule.folds else [], "warnings": draft.warnings}
+            | {"left_out": draft.left_out, "kept": draft.kept}
+        )
 
 
-def _by_subset(subsets: list[str]) -> dict[str, int]:
-    return {subset: subsets.count(subset) for subset in SUBSETS}
+def save_version(version: Version, entries: Sequence[EntryRow], change: str) -> None:
+    """Count and save a version's entries. Call inside a transaction."""
+    version.counts = _by_subset(entry[1] for entry in entries)
+    version.labelled = _by_subset(subset for _, subset, _, _, truth, _, _ in entries if truth)
+    version.gazed = _by_subset(subset for _, subset, _, _, _, gaze, _ in entries if gaze)
+    version.save()
+    # `bulk_create` takes four times as long, and nobody else can write to SQLite meanwhile.
+    quoted = connection.ops.quote_name
+    fields: Any = map(Entry._meta.get_field, ("version", *_ENTRY_FIELDS))
+    columns = [quoted(field.column) for field in fields]
+    statement = (
+        f"INSERT INTO {quoted(Entry._meta.db_table)} ({', '.join(columns)}) "
+        f"VALUES ({', '.join(['%s'] * len(columns))})"
+    )
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, [(version.pk, *entry) for entry in entries])
+    change = f"{change} Hash {version.hash}."
+    audit.record(version.dataset_id, version.created_by, audit.Topic.VERSION, version, change)
 
 
-def _result(version: Version) -> dict[str, Any]:
+def describe(version: Version) -> dict[str, Any]:
     return {
         "version": str(version),
         "hash": version.hash,
         "counts": version.counts,
         "labelled": version.labelled,
+        "gazed": version.gazed,
         "url": version.get_absolute_url(),
     }
+
+
+def _build(draft: Draft, version: Version) -> tuple[Version, list[EntryRow]]:
+    subsets = fold_subsets(draft.rule.folds, version.fold) if version.fold else SUBSETS
+    rows = [(row, subsets[draft.parts[row.name]]) for row in draft.rows]
+    version.kinds = Counter(row.spec["kind"] for row in draft.rows)
+    version.hash = version_hash(
+        record(
+            *(row.name, subset, row.spec, row.mask_sha256, row.tags),
+            (row.fixations_sha256, row.sigma) if row.fixations else None,
+        )
+        for row, subset in rows
+    )
+    return version, [
+        (row.name, subset, row.pk, row.revision, row.truth, row.fixations, row.tagset)
+        for row, subset in rows
+    ]
+
+
+def _remarks(draft: Draft) -> list[str]:
+    counts = {
+        "Samples that stay in their subsets": draft.kept,
+        "Samples kept together with their duplicates or their group": draft.grouped,
+        "Samples left out for lack of ground truth": draft.left_out,
+        "Samples frozen with views that look misaligned": draft.misaligned,
+    }
+    return [f"{what}: {count:,}." for what, count in counts.items() if count] + draft.warnings
+
+
+def _by_subset(subsets: Iterable[str]) -> dict[str, int]:
+    counts = Counter(subsets)
+    return {subset: counts[subset] for subset in SUBSETS}

@@ -1,38 +1,10 @@
-"""What a version holds, in the form that is hashed and exported."""
-
-from collections.abc import Iterable
-from typing import Any
+"""Finding a version, and reading its entries."""
 
 from django.db.models import QuerySet
 
 from datasets.catalogue import find_dataset
-from datasets.imaging.spec import SceneSpec, canonical_hash
 from datasets.models import Entry, Version
 from msod_site.errors import UserError
-
-FORMAT = 1
-
-
-def record(
-    name: str,
-    subset: str,
-    spec: SceneSpec,
-    mask_sha256: str | None,
-    tags: dict[str, str],
-    gaze: tuple[str, float] | None = None,
-) -> dict[str, Any]:
-    """One sample's line. It has no database id, so another installation gets the same hash.
-
-    `gaze` is the hash that its fixations were frozen with, and their sigma.
-    """
-    line = {"name": name, "subset": subset, **spec, "ground_truth": mask_sha256, "tags": tags}
-    if gaze:
-        line["fixations"] = {"sha256": gaze[0], "sigma": gaze[1]}
-    return line
-
-
-def version_hash(records: Iterable[dict[str, Any]]) -> str:
-    return canonical_hash({"format": FORMAT, "samples": sorted(records, key=lambda r: r["name"])})
 
 
 def entries_of(version: Version, subset: str | None = None) -> QuerySet[Entry]:

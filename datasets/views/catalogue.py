@@ -10,8 +10,16 @@ from django.shortcuts import redirect, render
 from datasets import catalogue, tags
 from datasets.access import MemberRequest, dataset_view, datasets_of
 from datasets.models import Dataset, Role, Sample
+from datasets.versions import about
 from msod_site.errors import UserError
 from msod_site.forms import refusals_on
+
+
+def _term(help_text: str, rows: int) -> forms.CharField:
+    widget = forms.Textarea({"rows": rows})
+    return forms.CharField(
+        required=False, max_length=about.LONGEST_TERM, help_text=help_text, widget=widget
+    )
 
 
 class DatasetForm(forms.Form):
@@ -19,6 +27,12 @@ class DatasetForm(forms.Form):
         max_length=catalogue.LONGEST_NAME, help_text="Its versions are cited as name@1, name@2…"
     )
     description = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
+
+
+class SettingsForm(DatasetForm):
+    protocol = _term("How it was captured and labelled.", 4)
+    licence = _term("Such as CC BY 4.0, or its address.", 1)
+    citation = _term("Each new version keeps these three for its exports' datasheet.", 3)
 
 
 def home(request: MemberRequest) -> HttpResponse:
@@ -45,11 +59,12 @@ def new(request: MemberRequest) -> HttpResponse:
 
 @dataset_view(Role.ADMIN, "GET", "POST")
 def settings(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    initial = {"name": dataset.name, "description": dataset.description}
-    form = DatasetForm(request.POST or None, initial=initial)
+    form = SettingsForm(request.POST or None, initial=vars(dataset))
     if form.is_valid():
+        typed = form.cleaned_data
         with refusals_on(form):
-            catalogue.describe_dataset(dataset, **form.cleaned_data)
+            catalogue.describe_dataset(dataset, typed["name"], typed["description"])
+            about.set_terms(dataset, **{term: typed[term] for term in about.TERMS})
             messages.success(request, "Saved.")
             return redirect("datasets:settings", dataset.pk)
     context = {"form": form, "facets": dataset.facets.all()}

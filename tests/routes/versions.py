@@ -4,12 +4,16 @@ from tests.routes import ADMIN, REVIEWER, Rule
 
 ROUTES = {
     "datasets:versions": Rule(REVIEWER, ADMIN),
+    "datasets:split_preview": Rule(post=ADMIN),
+    "datasets:changes": Rule(REVIEWER),
     "datasets:version": Rule(REVIEWER),
     "datasets:download": Rule(ADMIN, ADMIN),
+    "datasets:delete_export": Rule(post=ADMIN),
+    "datasets:mask_change": Rule(REVIEWER, args={"old_id": "mask_id"}),
 }
 
 
 def rows(world):
-    start_download(world["version"], world["admin"])
+    job = start_download(world["version"], world["admin"])
     run_queued_jobs()
-    return {}
+    return {"export_id": job.export.pk}

@@ -19,7 +19,7 @@ from msod_site.jobs import foreground
 
 
 class Command(SiteCommand):
-    help = "Import a folder, archive or file of images, pairs or cubes, with or without masks."
+    help = "Import a folder, archive or file of images, pairs or cubes, or an archive export."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
@@ -72,6 +72,8 @@ class Command(SiteCommand):
             "{dataset}: {added:,} added, {updated:,} updated, {unchanged:,} unchanged; "
             "{with_ground_truth:,} with ground truth.".format(**result)
         )
+        if "version" in result:
+            lines.append(f"It is an archive export, now {result['version']}: {result['hash']}")
         if result["problems"]:
             lines.append(f"Problems, listed above: {len(result['problems']):,}.")
         if result["misaligned"]:
