@@ -37,7 +37,7 @@ class SettingsForm(forms.ModelForm):
         model = Campaign
         fields = [
             *("name", "guidelines", "raters", "adaptive", "all_annotators", "accept_from"),
-            *("method", "min_votes", "adaptive_iou", "allow_proposals"),
+            *("method", "min_votes", "adaptive_iou", "allow_proposals", "show_gaze"),
         ]
         widgets = {"guidelines": forms.Textarea({"rows": 4})}
         labels = {
@@ -46,6 +46,7 @@ class SettingsForm(forms.ModelForm):
             "method": "Merge by",
             "min_votes": "The k of “at least k”",
             "allow_proposals": "People may start from a model's prediction",
+            "show_gaze": "People may see where observers looked",
         }
         help_texts = {
             "guidelines": "What counts as salient. Annotators have it one key away.",
@@ -53,6 +54,7 @@ class SettingsForm(forms.ModelForm):
             "all_annotators": "Including those who join later.",
             "min_votes": "",
             "allow_proposals": "Quicker, but raters are then no longer independent.",
+            "show_gaze": "Their masks are then no longer independent of the eye tracking.",
         }
 
     @property

@@ -35,7 +35,8 @@ def votes_changed(campaign: Campaign, item_id: int, *, submitted: bool = False) 
         if item.state == State.DONE:
             item.state, item.reason = State.REVIEW, STALE
     waiting = item.state == State.LABELLING and not item.gold
-    item.due |= not waiting or item.taken == item.wanted == item.handed_in().count()
+    drawn = item.handed_in().filter(from_gaze=False)
+    item.due |= not waiting or item.taken == item.wanted == drawn.count()
     item.save(update_fields=["edition", "state", "reason", "due"])
     if item.due:
         request_merge(campaign)
@@ -69,7 +70,7 @@ class _Outcome:
     @property
     def decidable(self) -> bool:
         if self.item.state == State.LABELLING:
-            return len(self.raters) >= self.item.wanted
+            return sum(not rater.from_gaze for rater in self.raters) >= self.item.wanted
         return self.item.state == State.REVIEW
 
 

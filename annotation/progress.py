@@ -126,4 +126,6 @@ def masks_over_time(campaign: Campaign) -> dict[str, object] | None:
 
 
 def _submissions(campaign: Campaign) -> QuerySet[Submission]:
-    return Submission.objects.filter(assignment__campaign=campaign, assignment__is_correction=False)
+    return Submission.objects.filter(
+        assignment__campaign=campaign, assignment__is_correction=False, assignment__from_gaze=False
+    )

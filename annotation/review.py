@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from annotation import assessment, merging, people, queue
 from annotation.consensus.votes import count_votes
-from annotation.models import Assignment, Campaign, Comment, Item, Submission
+from annotation.models import Assignment, Campaign, Comment, GazeMask, Item, Submission
 from datasets import truth
 from datasets.models import GroundTruth, Mask, Sample
 from msod_site.accounts.models import User
@@ -27,11 +28,20 @@ class Pin(NamedTuple):
     text: str
 
 
-def current_item(sample: Sample) -> Item | None:
-    """The sample in the campaign that is working on it, or else in the last that did."""
+def current_item(sample: Sample, *, gaze: bool = False) -> Item | None:
+    """The sample in the campaign that is working on it, or else in the last that did.
+
+    With `gaze`, a mask from gaze that goes to review alone counts too: first while it waits, and
+    last once it is settled.
+    """
+
+    def order(item: Item) -> tuple[bool, bool]:
+        done = item.state == State.DONE
+        return done, item.campaign.for_gaze == done
+
     items = sample.items.filter(gold=False).exclude(state=State.DROPPED)
-    items = items.select_related("campaign").order_by("-pk")
-    return min(items, key=lambda item: item.state == State.DONE, default=None)
+    items = items if gaze else items.filter(campaign__for_gaze=False)
+    return min(items.select_related("campaign").order_by("-pk"), key=order, default=None)
 
 
 def readable(item: Item) -> list[Assignment]:
@@ -57,15 +67,37 @@ def accept(item: Item, user: User | None, method: str = "") -> GroundTruth:
 def pick(rater: Assignment, user: User | None) -> GroundTruth:
     """Take one person's mask as it is."""
     with _unchanged(_item_of(rater)):
-        note = f"Reviewed in {rater.campaign}."
-        return _settle(rater.mask, "picked", user, inputs=[rater.mask], note=note)
+        method, note = "picked", f"Reviewed in {rater.campaign}."
+        if rater.from_gaze and rater.latest:
+            method, note = "from gaze", rater.latest.note
+        return _settle(rater.mask, method, user, inputs=[rater.mask], note=note)
+
+
+def reject_gaze(rater: Assignment) -> None:
+    """Turn down a mask from gaze. The sample is as it was without it."""
+    if not rater.from_gaze:
+        raise UserError("Only a mask from gaze can be rejected. Leave a person's out instead.")
+    with _unchanged(_item_of(rater)):
+        retract_gaze(rater)
+
+
+def retract_gaze(rater: Assignment) -> None:
+    """Take back a vote from gaze. Call inside a transaction."""
+    assert rater.item_id is not None
+    campaign = Campaign.lock(rater.campaign_id)
+    Assignment.objects.filter(pk=rater.pk).update(status=Status.RELEASED, left_out=False)
+    if campaign.for_gaze:
+        waiting = Item.objects.filter(pk=rater.item_id, state=State.REVIEW)
+        waiting.update(state=State.DROPPED, edition=F("edition") + 1)
+    else:
+        merging.votes_changed(campaign, rater.item_id)
 
 
 @transaction.atomic
 def withdraw(sample: Sample, user: User | None) -> None:
     """Leave the sample without ground truth. Its masks return to review, and it scores nobody."""
     truth.withdraw(sample, user)
-    latest = current_item(sample)
+    latest = current_item(sample, gaze=True)
     for item in sample.items.all():
         Campaign.lock(item.campaign_id)
         changes: dict[str, object] = {"truth": None, "edition": F("edition") + 1}
@@ -109,6 +141,8 @@ def leave_out(rater: Assignment, left_out: bool = True) -> None:
 def send_back(rater: Assignment, user: User | None, pins: Sequence[Pin]) -> None:
     """Ask the person to try again. The sample comes back to review when they have."""
     item = _item_of(rater)
+    if rater.from_gaze:
+        raise UserError("A mask from gaze has nobody to go back to. Correct it or reject it.")
     comments = [_comment(rater, user, pin) for pin in pins if pin.text.strip()]
     if not comments:
         raise UserError("Say what should change, so that they can put it right.")
@@ -214,6 +248,9 @@ def _settle(
     made = truth.set_ground_truth(
         mask, method, inputs=inputs, soft_map=soft_map, note=note, user=user
     )
+    if purged_at := _purged_at([mask, *inputs]):
+        made.purged_at = purged_at
+        made.save(update_fields=["purged_at"])
     for item in Item.objects.filter(sample=mask.sample_id).exclude(state=State.DROPPED, gold=False):
         campaign, row = Campaign.lock(item.campaign_id), Item.objects.filter(pk=item.pk)
         if not item.gold:
@@ -225,6 +262,13 @@ def _settle(
         if item.gold or item.state == State.LABELLING:  # Its figures are old, or not made yet.
             merging.reconsider(campaign, row)
     return made
+
+
+def _purged_at(masks: list[Mask]) -> datetime | None:
+    """What is restored or corrected from a purged observer's gaze still rests on it."""
+    flagged = (kind.objects.filter(mask__in=masks) for kind in (GroundTruth, GazeMask))
+    moments = [at for rows in flagged for at in rows.values_list("purged_at", flat=True) if at]
+    return max(moments, default=None)
 
 
 def _comment(rater: Assignment, user: User | None, pin: Pin) -> Comment:

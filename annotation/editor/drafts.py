@@ -12,7 +12,7 @@ from annotation.editor import inputs, runs
 from annotation.models import Assignment, Draft
 from msod_site.errors import UserError
 
-AIDS = ("wand", "superpixels", "sam", "proposal")
+AIDS = ("wand", "superpixels", "sam", "proposal", "gaze")
 LONGEST_NOTE = 2000
 _TOUCH_EVERY = timedelta(minutes=1)
 _YEAR = 365 * 24 * 3600

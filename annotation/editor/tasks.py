@@ -36,6 +36,7 @@ def describe(assignment: Assignment) -> dict[str, Any]:
         "status": assignment.status,
         "correction": assignment.is_correction,
         "proposal": proposal_for(assignment) is not None,
+        "gaze": gaze_url(assignment),
         "draft": describe_draft(draft),
         "submitted": draft.submitted,
         "tags": sample.tags,
@@ -52,6 +53,14 @@ def describe_draft(draft: Draft) -> dict[str, Any]:
 def history(assignment: Assignment) -> list[dict[str, Any]]:
     rows = assignment.submissions.order_by("-pk").values_list("pk", "created_at", "mask__coverage")
     return [{"id": pk, "at": at, "coverage": coverage} for pk, at, coverage in rows]
+
+
+def gaze_url(assignment: Assignment) -> str:
+    """Empty unless the sample has gaze that the person may see while they draw."""
+    sample = assignment.sample
+    if not (sample.fixations_id and (assignment.is_correction or assignment.campaign.show_gaze)):
+        return ""
+    return reverse("annotation:gaze_sample", args=[sample.dataset_id, sample.pk])
 
 
 def proposal_for(assignment: Assignment) -> Mask | None:

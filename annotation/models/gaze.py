@@ -1,5 +1,6 @@
 import secrets
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
@@ -8,6 +9,9 @@ from django.utils import timezone
 
 from datasets.models import Dataset, FixationSet, Mask, Sample
 from msod_site.jobs.models import Job
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def _new_salt() -> str:
@@ -88,6 +92,11 @@ class Viewing(models.Model):
 
     def __str__(self) -> str:
         return f"{self.observer} on {self.sample}"
+
+    def rows(self) -> "np.ndarray":
+        import numpy as np
+
+        return np.frombuffer(self.values, "<f8").reshape(-1, 4)
 
 
 class Consistency(models.Model):

@@ -30,7 +30,7 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
     sample, worklist = _sample(dataset, sample_id), Worklist.of(request)
     if withheld_among(request.user, [sample.pk]):
         return render(request, "annotation/withheld.html", {"sample": sample})
-    item = review.current_item(sample)
+    item = review.current_item(sample, gaze=True)
     context = {
         "sample": sample,
         "item": item,
@@ -60,7 +60,7 @@ def decide(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
         queue.give_up(sample, request.user)
         return redirect(worklist.url(sample.pk))
     require_sight(request.user, [sample.pk])
-    item = review.current_item(sample)
+    item = review.current_item(sample, gaze=True)
     if posted.get("seen") != _stamp(sample, item):
         raise review.changed(sample)
     if action == "correct":
@@ -124,6 +124,8 @@ def _choices(request: MemberRequest, sample: Sample, item: Item | None) -> dict[
         "candidates": drawn["raters"] + results,
         "chosen": chosen,
         "has_heat": len(kept) > 1,
+        "gaze": next((each for each in drawn["raters"] if each["rater"].from_gaze), None),
+        "drawn": sum(not each["rater"].from_gaze for each in drawn["raters"]),
     }
 
 
@@ -155,6 +157,9 @@ def _close(request: MemberRequest, sample: Sample, item: Item | None, choice: st
         rater = _rater(item, choice)
         review.send_back(rater, request.user, _pins(request.POST))
         return f"Sent {sample} back to {rater.user}."
+    if action == "reject":
+        review.reject_gaze(_rater(item, request.POST.get("gaze", "")))
+        return f"Rejected the mask from gaze of {sample}."
     if action != "accept":
         raise UserError("Choose what to do with the sample.")
     if choice == "truth" and sample.ground_truth:

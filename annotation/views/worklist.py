@@ -6,13 +6,14 @@ from urllib.parse import urlencode
 from django.core.paginator import Paginator
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from annotation import campaigns, queue
+from annotation.gaze.dwell import MOSTLY_BACKGROUND
 from annotation.models import Assignment, Campaign, Item
 from annotation.progress import counted_items, short_of_raters
-from annotation.views.campaigns import find_campaign, whole_number
+from annotation.views.campaigns import whole_number
 from datasets.access import MemberRequest, dataset_view, withheld_among, withheld_from
 from datasets.models import Dataset, Role
 from datasets.tiles import SIDE, Tile, sample_tiles
@@ -43,7 +44,8 @@ class Worklist:
         show, chosen = request.GET.get("show", "review"), request.GET.get("campaign")
         if show not in LISTS:
             raise UserError(f"show must be one of {', '.join(LISTS)}.")
-        campaign = find_campaign(request.dataset, whole_number(chosen)) if chosen else None
+        known = campaigns.reviewed(request.dataset)
+        campaign = get_object_or_404(known, pk=whole_number(chosen)) if chosen else None
         return cls(request, show, campaign)
 
     @property
@@ -53,7 +55,7 @@ class Worklist:
     def items(self) -> QuerySet[Item]:
         """Worst agreement first, after any that have none. Withheld samples are left out."""
         dataset = self.request.dataset
-        scope = [self.campaign] if self.campaign else campaigns.listed(dataset)
+        scope = [self.campaign] if self.campaign else campaigns.reviewed(dataset)
         items = counted_items(dataset).filter(campaign__in=scope)
         if self.show in ("review", "done"):
             items = items.filter(state=self.show)
@@ -87,7 +89,7 @@ def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     queue.recover(dataset)
     worklist = Worklist.of(request)
     page = Paginator(worklist.items(), PAGE_SIZE).get_page(request.GET.get("page"))
-    listed = list(campaigns.listed(dataset).select_related("merge_job"))
+    listed = list(campaigns.reviewed(dataset).select_related("merge_job"))
     jobs = [campaign.merge_job for campaign in listed if campaign.merge_job]
     context = {
         "worklist": worklist,
@@ -107,12 +109,19 @@ def item_tiles(request: MemberRequest, items: list[Item], query: str = "") -> li
     """Each opens its review. While it waits for that, it shows where its raters disagree."""
     pk, ids = request.dataset.pk, [item.sample_id for item in items]
     withheld, tiles = withheld_among(request.user, ids), []
+    alone = Assignment.objects.filter(item__in=items, campaign__for_gaze=True)
+    from_gaze = dict(alone.values_list("item", "latest__mask"))
     for item, tile in zip(items, sample_tiles(request, ids), strict=True):
+        if item.state == State.REVIEW and item.pk in from_gaze and tile.pk not in withheld:
+            mask = reverse("datasets:overlay", args=[pk, from_gaze[item.pk]])
+            tile = tile._replace(overlay=f"{mask}?side={SIDE}")
         if item.state == State.REVIEW and item.agreement is not None and tile.pk not in withheld:
             heat = reverse("annotation:heat_map", args=[pk, item.pk])
             tile = tile._replace(overlay=f"{heat}?side={SIDE}")
         url = reverse("annotation:review_sample", args=[pk, tile.pk]) + (query and f"?{query}")
         flag = "" if item.agreement is None else f"{item.agreement:.2f}"
+        if item.state == State.REVIEW and item.reason == MOSTLY_BACKGROUND:
+            flag = "Mostly background"
         tiles.append(tile._replace(url=url, flag=flag))
     return tiles
 

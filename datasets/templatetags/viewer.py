@@ -12,7 +12,8 @@ register = template.Library()
 
 
 @register.inclusion_tag("datasets/_viewer.html", takes_context=True)
-def sample_viewer(context: template.Context, sample: Sample) -> dict[str, Any]:
+def sample_viewer(context: template.Context, sample: Sample, heat: bool = False) -> dict[str, Any]:
+    """With `heat`, the sample's gaze shows from the start."""
     request, scene = context["request"], sample.revision.scene()
     where = [sample.dataset_id, sample.revision.pk]
     withheld = withheld_among(request.user, [sample.pk])
@@ -20,6 +21,8 @@ def sample_viewer(context: template.Context, sample: Sample) -> dict[str, Any]:
         "request": request,
         "sample": sample,
         "truth": None if withheld else sample.ground_truth,
+        "gaze": not withheld and sample.fixations_id is not None,
+        "heat": heat,
         "views": views_of(scene),
         "labels": band_labels(scene),
         "chosen_bands": dict(zip(("Red", "Green", "Blue"), scene.rgb_bands, strict=True)),

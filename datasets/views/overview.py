@@ -63,7 +63,8 @@ def _steps(request: MemberRequest, dataset: Dataset) -> dict[str, Step]:
         own = drawn.filter(author=request.user).count()
         steps.append(step("Labelling", own, "masks drawn by you", "annotation:labelling"))
     else:
-        runs = dataset.jobs.filter(queue=Queue.LONG, status=Status.DONE).count()
+        long = dataset.jobs.filter(queue=Queue.LONG, function__startswith="modeling.")
+        runs = long.filter(status=Status.DONE).count()
         steps += [
             step("Labelling", drawn.count(), "masks drawn", "annotation:labelling"),
             step("Review", totals["labelled"], "with ground truth", "annotation:review"),

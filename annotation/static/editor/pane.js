@@ -51,6 +51,7 @@ export class Pane extends EventTarget {
     this.root = root;
     this.surface = find(".surface", HTMLElement, root);
     this.canvas = find(".picture", HTMLCanvasElement, root);
+    this.world = find(".world", HTMLElement, root);
     this.overlay = find(".overlay", HTMLCanvasElement, root);
     this.guides = find("g", SVGGElement, root);
     this.pins = find(".pins", HTMLElement, root);
@@ -127,6 +128,12 @@ export class Pane extends EventTarget {
       Object.assign(canvas.style, { width: `${width / ratio}px`, height: `${height / ratio}px` });
     }
     this.guides.setAttribute("transform", `matrix(${scale} 0 0 ${scale} ${x} ${y})`);
+    Object.assign(this.world.style, {
+      width: `${image.width}px`,
+      height: `${image.height}px`,
+      transform: `matrix(${scale}, 0, 0, ${scale}, ${x}, ${y})`,
+    });
+    this.world.style.setProperty("--zoom", `${scale}`);
     const context = this.canvas.getContext("2d");
     if (!context) return;
     context.clearRect(0, 0, width, height);

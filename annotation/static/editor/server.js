@@ -30,6 +30,7 @@ import { Refusal } from "../msod/page.js";
  * @property {string} status
  * @property {boolean} correction
  * @property {boolean} proposal Whether a model's prediction is on offer.
+ * @property {string} gaze Where its gaze is, or "" if none is on offer.
  * @property {Draft} draft
  * @property {boolean} submitted Whether the draft is what was last submitted.
  * @property {Record<string, string>} tags

@@ -8,7 +8,7 @@ const root = find("#viewer", HTMLElement);
  *   wavelengths: number[] | null}} */
 const state = JSON.parse(root.dataset.state ?? "");
 const picture = find("#view", HTMLImageElement);
-const buttons = [...root.querySelectorAll("button")];
+const buttons = [...root.querySelectorAll("button")].filter((one) => "view" in one.dataset);
 const stages = [...root.querySelectorAll(".stage")].map(
   (element) => new Stage(/** @type {HTMLElement} */ (element), state.size),
 );

@@ -1,0 +1,92 @@
+"""Finding candidate objects where fixations gather, with nobody drawing."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from annotation.assist.superpixels import Superpixels
+from annotation.gaze.regions import Region, pooled
+from datasets.formats.fixations import Fixations
+
+MOST_CLUSTERS = 16
+_LEAST_SHARE = 0.015
+_SHIFTS = 25
+_MOST_STARTS = 500
+_BACKDROP_AREA, _BACKDROP_BORDER = 0.6, 0.25
+_ALIKE, _LEAK, _LEVEL = 8.0, 0.02, 0.25
+
+
+class Cluster(NamedTuple):
+    x: float
+    y: float
+    members: np.ndarray
+    """Which of the fixations are in it."""
+
+
+def clusters(fixations: Fixations, degree: float) -> list[Cluster]:
+    """The peaks of the dwell time, by mean shift, most looked at first. `degree` is in pixels."""
+    points, weights = np.column_stack([fixations.x, fixations.y]), fixations.duration_ms
+    if not weights.any():
+        return []
+    modes = points[weights > 0]
+    modes = modes[:: -(-len(modes) // _MOST_STARTS)]
+    for _ in range(_SHIFTS):
+        pull = weights * np.exp(-_squared_gaps(modes, points) / degree**2)
+        modes = pull @ points / pull.sum(1, keepdims=True)
+    peaks: list[np.ndarray] = []
+    for mode in modes[np.argsort(-pull.sum(1), kind="stable")]:
+        if all(np.hypot(*(mode - peak)) > degree for peak in peaks):
+            peaks.append(mode)
+    nearest = _squared_gaps(np.array(peaks), points).argmin(0)
+    shares = np.bincount(nearest, weights, len(peaks)) / weights.sum()
+    order = np.argsort(-shares, kind="stable")[:MOST_CLUSTERS]
+    chosen = [index for index in order if shares[index] >= _LEAST_SHARE]
+    return [Cluster(*peaks[index].tolist(), nearest == index) for index in chosen]
+
+
+def prompted(
+    fixations: Fixations, degree: float, segment: Callable[[float, float], np.ndarray]
+) -> list[Region]:
+    """What `segment(x, y)`, such as a click in SAM, gives at each cluster."""
+    return _objects([segment(one.x, one.y) != 0 for one in clusters(fixations, degree)])
+
+
+def grown(fixations: Fixations, degree: float, cut: Superpixels) -> list[Region]:
+    """Each cluster's dwell time spreads over the superpixels, and hardly across an edge.
+
+    The cells that it fills make the object.
+    """
+    count = int(cut.cells.max()) + 1
+    first, second = cut.borders[:, :2].astype(int).T
+    links = np.zeros((count, count))
+    links[first, second] = links[second, first] = np.exp(-cut.borders[:, 2] / _ALIKE)
+    spread = np.linalg.inv(np.diag(links.sum(1) + _LEAK) - links)
+    # Seen from its own cell every fixation counts alike, however walled in that cell is.
+    spread /= spread.diagonal()
+    cells, masks = cut.cells[fixations.pixels()], []
+    for one in clusters(fixations, degree):
+        level = spread[:, cells[one.members]] @ fixations.duration_ms[one.members]
+        masks.append(_filled((level >= _LEVEL * level.max())[cut.cells]))
+    return _objects(masks)
+
+
+def _objects(masks: list[np.ndarray]) -> list[Region]:
+    found = [Region.of(mask) for mask in masks if mask.any() and not _is_backdrop(mask)]
+    return pooled(found, masks[0].shape) if found else []
+
+
+def _is_backdrop(mask: np.ndarray) -> bool:
+    """Sky, walls and floors fill most of a picture, or run along much of its border."""
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return bool(mask.mean() > _BACKDROP_AREA or border.mean() > _BACKDROP_BORDER)
+
+
+def _filled(mask: np.ndarray) -> np.ndarray:
+    outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, (1,), cv2.FILLED) != 0
+
+
+def _squared_gaps(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return (some[:, :1] - others[:, 0]) ** 2 + (some[:, 1:] - others[:, 1]) ** 2

@@ -1,0 +1,60 @@
+"""How well observers agree on where to look, and who stands apart."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from datasets.formats.fixations import Fixations
+
+FEWEST_TO_JUDGE = 4
+_CELLS_PER_SIGMA = 3
+_LONGEST_SIDE = 256
+_MAD_TO_SIGMA = 1.4826
+
+
+def coarse(
+    fixations: Fixations, shape: tuple[int, int], scale: float
+) -> tuple[Fixations, tuple[int, int]]:
+    """The fixations on a smaller copy of their image, and its shape."""
+    height, width = (max(round(side * scale), 1) for side in shape)
+    x = np.minimum(fixations.x * width / shape[1], width - 0.5)
+    y = np.minimum(fixations.y * height / shape[0], height - 0.5)
+    return replace(fixations, x=x, y=y), (height, width)
+
+
+def leave_one_out(fixations: Fixations, shape: tuple[int, int], sigma: float) -> dict[str, float]:
+    """Each observer's NSS: the others' density at their fixations, in standard deviations.
+
+    0 is chance. Empty for a lone observer.
+    """
+    scale = min(_CELLS_PER_SIGMA / sigma, _LONGEST_SIDE / max(shape), 1)
+    points, grid = coarse(fixations, shape, scale)
+    scores = {}
+    for observer in np.unique(points.observer).tolist():
+        own = points.observer == observer
+        others = points[~own].density(grid, sigma * scale)
+        if spread := others.std():
+            scores[observer] = float((others[points[own].pixels()].mean() - others.mean()) / spread)
+    return scores
+
+
+def outliers(samples: Iterable[Mapping[str, float]]) -> set[str]:
+    """Those far below the rest, given each sample's scores.
+
+    An observer is compared with the medians of the samples that they saw, since some pictures
+    draw every eye. Far is three robust deviations, and also a third less than the median observer.
+    """
+    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for scores in samples:
+        usual = np.median(list(scores.values())) if scores else 0
+        for observer, score in scores.items():
+            sums[observer] += score, usual
+    relative = {observer: own / usual for observer, (own, usual) in sums.items() if usual > 0}
+    if len(relative) < FEWEST_TO_JUDGE:
+        return set()
+    values = np.array(list(relative.values()))
+    middle = np.median(values)
+    floor = min(middle - 3 * _MAD_TO_SIGMA * np.median(np.abs(values - middle)), middle * 2 / 3)
+    return {observer for observer, value in relative.items() if value < floor}

@@ -1,0 +1,147 @@
+"""Pseudonyms, and how a dataset's observers compare."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Avg, QuerySet
+
+from annotation.gaze import consistency
+from annotation.gaze.geometry import assumed_degree
+from annotation.models import Consistency, GazeStudy, Observer
+from datasets.models import Dataset, FixationSet, Sample
+from datasets.names import fold
+from msod_site.errors import UserError
+
+
+@dataclass
+class Standing:
+    pseudonym: str
+    samples: int = 0
+    fixations: int = 0
+    seconds: float = 0
+    scores: list[float] = field(default_factory=list)
+    outlier: bool = False
+
+    @property
+    def score(self) -> float | None:
+        return float(np.mean(self.scores)) if self.scores else None
+
+
+def study_of(dataset: Dataset) -> GazeStudy:
+    return GazeStudy.objects.get_or_create(dataset=dataset)[0]
+
+
+def gazed(dataset: Dataset) -> QuerySet[Sample]:
+    """The samples that have fixations."""
+    return dataset.samples.filter(fixations__isnull=False, archived=False)
+
+
+def degree_of(sample: Sample) -> tuple[float, bool]:
+    """Its pixels to one degree of visual angle, and whether an import said so."""
+    given = sample.viewings.aggregate(mean=Avg("degree"))["mean"]
+    return given or assumed_degree(sample.height, sample.width), given is not None
+
+
+def identify(dataset: Dataset, names: Iterable[str], group: str) -> dict[str, Observer]:
+    """By the export's name. One who is not known yet is unsaved, and has no pseudonym."""
+    salt = study_of(dataset).salt
+    known, found = {observer.key: observer for observer in dataset.observers.all()}, {}
+    for name in names:
+        key = _digest(salt, f"{fold(group.strip())}\n{name}")
+        new = Observer(dataset=dataset, key=key, search_key=_search_key(salt, name))
+        found[name] = known.get(key, new)
+    return found
+
+
+def name_newcomers(dataset: Dataset, newcomers: Iterable[Observer]) -> None:
+    """Give each a pseudonym that nobody has had. Their order says nothing of their names."""
+    taken = {*dataset.observers.values_list("pseudonym", flat=True)}
+    sets = FixationSet.objects.filter(sample__dataset=dataset)
+    for row in summaries(sets):
+        taken |= row.observers.keys()
+    free = (name for number in count(1) if (name := f"O{number:02}") not in taken)
+    for observer in sorted(newcomers, key=lambda observer: observer.key):
+        observer.pseudonym = next(free)
+
+
+def find_observers(dataset: Dataset, name: str) -> list[Observer]:
+    """Those whom an export called this, in any group."""
+    key = _search_key(study_of(dataset).salt, name)
+    return list(dataset.observers.filter(search_key=key).order_by("pk"))
+
+
+@transaction.atomic
+def leave_out(dataset: Dataset, pseudonym: str, left_out: bool = True) -> None:
+    """Have the rule ignore an observer, or heed them again. Their fixations stay."""
+    if left_out:
+        require_known(dataset, pseudonym)
+    study = study_of(dataset)
+    others = set(study.left_out) - {pseudonym}
+    study.left_out = sorted(others | {pseudonym} if left_out else others)
+    study.save(update_fields=["left_out"])
+
+
+def require_known(dataset: Dataset, pseudonym: str) -> None:
+    if dataset.observers.filter(pseudonym=pseudonym).exists():
+        return
+    sets = FixationSet.objects.filter(sample__dataset=dataset)
+    if not any(pseudonym in row.observers for row in summaries(sets)):
+        raise UserError(f'{dataset} has no observer "{pseudonym[:80]}".')
+
+
+def summaries(sets: QuerySet[FixationSet], most_new: int | None = None) -> list[Consistency]:
+    """Works out those that are missing, or `most_new` of them. Call outside a transaction."""
+    missing = sets.filter(consistency=None).select_related("sample")[:most_new]
+    made = [(stored, summarise(stored)) for stored in missing]
+    if made:
+        with transaction.atomic():
+            # A purge may have changed a set meanwhile.
+            now = set(sets.filter(consistency=None).values_list("pk", "sha256"))
+            rows = [row for stored, row in made if (stored.pk, stored.sha256) in now]
+            Consistency.objects.bulk_create(rows, ignore_conflicts=True)
+    return list(Consistency.objects.filter(fixations__in=sets))
+
+
+def summarise(stored: FixationSet) -> Consistency:
+    points, sample = stored.points(), stored.sample
+    scores = consistency.leave_one_out(points, (sample.height, sample.width), stored.sigma)
+    names, which, counts = np.unique(points.observer, return_inverse=True, return_counts=True)
+    columns = names.tolist(), counts.tolist(), np.bincount(which, points.duration_ms).tolist()
+    return Consistency(
+        fixations=stored,
+        score=float(np.mean(list(scores.values()))) if scores else None,
+        observers={name: [n, ms, scores.get(name)] for name, n, ms in zip(*columns, strict=True)},
+    )
+
+
+def standings(rows: Iterable[Consistency]) -> list[Standing]:
+    """Each observer of these sets, by pseudonym."""
+    found: dict[str, Standing] = {}
+    scores: dict[int, dict[str, float]] = defaultdict(dict)
+    for index, row in enumerate(rows):
+        for name, (fixations, milliseconds, score) in row.observers.items():
+            standing = found.setdefault(name, Standing(name))
+            standing.samples += 1
+            standing.fixations += fixations
+            standing.seconds += milliseconds / 1000
+            if score is not None:
+                standing.scores.append(score)
+                scores[index][name] = score
+    for name in consistency.outliers(scores.values()):
+        found[name].outlier = True
+    return [found[name] for name in sorted(found, key=lambda name: (len(name), name))]
+
+
+def _search_key(salt: str, name: str) -> str:
+    """Without the folders that an observer named after a file may carry."""
+    return _digest(salt, fold(name.strip().rpartition("/")[2]))
+
+
+def _digest(salt: str, text: str) -> str:
+    data = text.encode(errors="replace")
+    return hashlib.blake2b(data, digest_size=16, key=salt.encode()).hexdigest()

@@ -1,0 +1,143 @@
+"""What importing an export would do, for the preview and for the import itself."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from annotation.gaze import matching
+from annotation.gaze.mapping import TRIAL, Mapped, Seen, map_recording, stimuli_of
+from annotation.gaze.reading import Recording
+from annotation.models import GazeImport, Observer, Viewing
+from annotation.tracking import observers
+from annotation.tracking.choices import Choices
+from datasets.models import Dataset, Sample
+from datasets.names import fold
+from msod_site.errors import UserError
+
+_ASPECT_TOLERANCE = 0.02
+
+
+@dataclass
+class Changes:
+    """Viewings. Those that are `new` or `changed` are unsaved."""
+
+    new: list[Viewing]
+    changed: list[Viewing]
+    emptied: list[Viewing]
+    unchanged: list[Viewing]
+    vacated: set[int]
+    """The samples that lose a viewing."""
+
+
+@dataclass
+class Plan:
+    dataset: Dataset
+    choices: Choices
+    samples: dict[str, Sample | None]
+    """By stimulus."""
+    observers: dict[str, Observer]
+    """By the export's name."""
+    mapped: Mapped
+
+    def check(self) -> None:
+        """Refuse what can't be imported as it stands."""
+        counts = self.mapped.counts()
+        if counts["unplaced"]:
+            raise UserError(self.missing_geometry)
+        if not any(self.samples.values()):
+            names = ", ".join(f'"{name}"' for name in list(self.samples)[:3] if name)
+            raise UserError(
+                f"No stimulus matches a sample of {self.dataset}: the export names "
+                f"{names or 'none'}. Say which sample was shown."
+            )
+        if not counts["kept"]:
+            raise UserError("No fixation is left to import.")
+
+    @property
+    def missing_geometry(self) -> str:
+        if self.choices.geometry.screen or self.mapped.recording.screen:
+            return (
+                "The export does not say where the images were on the screen. Give the placement."
+            )
+        return (
+            "The export has positions on the screen, but not the screen's size. Give that, and "
+            "the images' placement on it."
+        )
+
+    def warnings(self) -> list[str]:
+        mapped, counts, found = self.mapped, self.mapped.counts(), []
+        if counts["off_image"] > counts["kept"]:
+            found.append("Most fixations miss their image. Check the geometry and the units.")
+        shown = mapped.recording.media_box[:, 2:]
+        for name, sample in self.samples.items() if np.isfinite(shown).any() else ():
+            if sample and _differ(shown[mapped.stimulus == name], sample):
+                found.append(f"{name} was shown in other proportions than {sample} has.")
+        return found[:5]
+
+    @cached_property
+    def changes(self) -> Changes:
+        """A look that is there already is replaced, if other options or geometry change it."""
+        stored = Viewing.objects.filter(observer__dataset=self.dataset).select_related("observer")
+        known = {viewing.fingerprint: viewing for viewing in stored}
+        changes, looks = Changes([], [], [], [], set()), list(self.mapped.viewings())
+        for seen in looks:
+            # A renamed copy of a file that is named after its observer is still that observer's.
+            if (old := known.get(seen.fingerprint)) and self.observers[seen.observer].pk is None:
+                self.observers[seen.observer] = old.observer
+        for seen in {seen.fingerprint: seen for seen in looks}.values():
+            self._compare(changes, seen, known.get(seen.fingerprint))
+        return changes
+
+    def _compare(self, changes: Changes, seen: Seen, old: Viewing | None) -> None:
+        new = Viewing(
+            pk=old and old.pk,
+            observer=old.observer if old else self.observers[seen.observer],
+            sample=self.samples[seen.stimulus],  # type: ignore[misc]
+            fingerprint=seen.fingerprint,
+            values=seen.values.astype("<f8").tobytes(),
+            degree=seen.degree or (old and old.degree),
+        )
+        if old is None:
+            changes.new += [new] if new.values else []
+        elif (old.sample_id, old.values, old.degree) == (new.sample_id, new.values, new.degree):
+            changes.unchanged.append(old)
+        else:
+            (changes.changed if new.values else changes.emptied).append(new)
+            changes.vacated.add(old.sample_id)
+
+
+def plan_import(dataset: Dataset, recording: Recording, choices: Choices) -> Plan:
+    samples = match_samples(dataset, np.unique(stimuli_of(recording)).tolist(), choices.matches)
+    people = observers.identify(dataset, np.unique(recording.observer).tolist(), choices.group)
+    sizes = {name: (one.width, one.height) for name, one in samples.items() if one}
+    withdrawn = [name for name, observer in people.items() if observer.purged_at]
+    mapped = map_recording(recording, sizes, choices.geometry, choices.filters, withdrawn)
+    return Plan(dataset, choices, samples, people, mapped)
+
+
+def match_samples(
+    dataset: Dataset, stimuli: list[str], matches: dict[str, str]
+) -> dict[str, Sample | None]:
+    """By the admin's word, else by name, else as an earlier import was told."""
+    ids, earlier = dict(dataset.samples.values_list("key", "pk")), {}
+    for batch in dataset.gaze_imports.filter(stage=GazeImport.Stage.DONE).order_by("pk"):
+        earlier |= batch.choices.get("matches", {})
+    found: dict[str, int] = {}
+    for name in stimuli:
+        if matches.get(name) and fold(matches[name]) not in ids:
+            raise UserError(f'{dataset} has no sample called "{matches[name]}".')
+        guess = matching.match(name, ids) or earlier.get(name, "")
+        found[name] = ids.get(fold(matches.get(name, guess)), 0)
+    samples = Sample.objects.in_bulk(set(found.values()))
+    return {name: samples.get(pk) for name, pk in found.items()}
+
+
+def is_lasting(stimulus: str) -> bool:
+    """No name, or a trial's number, stands for another image in another file."""
+    return bool(stimulus) and not stimulus.startswith(TRIAL)
+
+
+def _differ(shown: np.ndarray, sample: Sample) -> bool:
+    ratios = shown[:, 0] * sample.height / (shown[:, 1] * sample.width)
+    return bool((np.abs(ratios - 1) > _ASPECT_TOLERANCE).any())

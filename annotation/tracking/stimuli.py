@@ -1,0 +1,39 @@
+"""The images to show observers."""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator
+
+from datasets.formats.images import encode_png
+from datasets.imaging.views import View, render
+from datasets.models import Sample
+from msod_site.parallel import in_threads
+
+
+class _Outbox(io.RawIOBase):
+    """A stream that can't seek, so that a zip can be sent while it is written."""
+
+    def __init__(self) -> None:
+        self.waiting = bytearray()
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self.waiting += data
+        return len(data)
+
+    def take(self) -> bytes:
+        data, self.waiting = bytes(self.waiting), bytearray()
+        return data
+
+
+def zipped_stimuli(samples: Iterable[Sample]) -> Iterator[bytes]:
+    """A zip of each sample's colour view on its own pixel grid, named so that it matches again."""
+
+    def picture(sample: Sample) -> tuple[str, bytes]:
+        return f"{sample.name}.png", encode_png(render(sample.revision.scene(), View("rgb")))
+
+    outbox = _Outbox()
+    with zipfile.ZipFile(outbox, "w") as archive:
+        for name, png in in_threads(picture, samples):
+            archive.writestr(name, png)
+            yield outbox.take()
+    yield outbox.take()
