@@ -8,8 +8,8 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import IO, NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple, Self
 
 from datasets.formats import limits
 from datasets.formats.decoding import naming, refusing_damage
@@ -19,13 +19,24 @@ from msod_site.reporting import Reporter
 
 _SUFFIX = re.compile(r"\.(zip|tar|tgz|tar\.gz|tar\.bz2|tar\.xz)$", re.IGNORECASE)
 _MAX_EXPANSION = 200
-_HARMLESS_BYTES = 32 * 2**20
+_MAX_PATH = 1000
+_MAX_HEADER_BYTES = 2**20
 
 
 class _Member(NamedTuple):
     path: str
     size: int
     open: Callable[[], IO[bytes] | None]
+
+
+class _TarHeader(tarfile.TarInfo):
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        """`tarfile` reads a long name or a PAX header whole, and a negative size makes it loop."""
+        header = super().frombuf(buf, encoding, errors)
+        if header.size < 0 or (not header.isfile() and header.size > _MAX_HEADER_BYTES):
+            raise UserError("The archive is damaged: one of its headers has an impossible size.")
+        return header
 
 
 def is_archive(name: str) -> bool:
@@ -36,11 +47,11 @@ def archive_stem(name: str) -> str:
     return _SUFFIX.sub("", name)
 
 
-def check_expansion(unpacked: int, packed: int) -> None:
-    """Refuse a compressed file that swells as no table does, before it fills memory."""
-    if unpacked > max(_HARMLESS_BYTES, _MAX_EXPANSION * packed):
+def check_expansion(unpacked: int, packed: int, harmless: int = 32 * 2**20) -> None:
+    """Refuse a compressed file that swells as real data doesn't. The default is for memory."""
+    if unpacked > max(harmless, _MAX_EXPANSION * packed):
         raise UserError(
-            f"It unpacks to over {_MAX_EXPANSION} times its size. If it is sound, unpack it yourself."
+            f"It unpacks to over {_MAX_EXPANSION} times its size. If it is sound, unpack it."
         )
 
 
@@ -51,7 +62,7 @@ def unpack(archive: Path, folder: Path, reporter: Reporter) -> None:
     draft.mkdir(parents=True)
     try:
         with naming(archive.name), _members(archive) as listed:
-            members = _checked(listed, shutil.disk_usage(draft).free)
+            members = _checked(listed, archive.stat().st_size, shutil.disk_usage(draft).free)
             for done, member in enumerate(members):
                 reporter.progress(done, len(members), f"Unpacking {archive.name}")
                 _extract(member, draft / member.path)
@@ -60,19 +71,28 @@ def unpack(archive: Path, folder: Path, reporter: Reporter) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _checked(listed: Iterator[_Member], free: int) -> list[_Member]:
+def _checked(listed: Iterator[_Member], packed: int, free: int) -> list[_Member]:
     members: dict[str, _Member] = {}
     total = 0
     with refusing_damage("archive"):
         for count, member in enumerate(listed, 1):
             limits.check_file_count(count)
             path = safe_relative(member.path)
+            if len(path) > _MAX_PATH:
+                raise UserError(f"The path {path[:80]}… has over {_MAX_PATH} characters.")
             with naming(path):
                 limits.check_file_bytes(member.size)
             total += member.size
             limits.check_unpacked_bytes(total)
+            check_expansion(total, packed, harmless=limits.GIB)
             if path and not is_litter(path):
                 members[path] = member._replace(path=path)
+    innermost = {path.rpartition("/")[0] for path in members}
+    folders = innermost | {
+        str(above) for path in innermost for above in PurePosixPath(path).parents
+    }
+    if both := folders & members.keys():
+        raise UserError(f"It has both a file and a folder named {min(both)}.")
     if total > free:
         raise UserError(f"It unpacks to {total / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free.")
     return list(members.values())
@@ -90,7 +110,8 @@ def _extract(member: _Member, path: Path) -> None:
 def _members(archive: Path) -> Iterator[Iterator[_Member]]:
     """Ordinary files only: links and devices are passed over."""
     with refusing_damage("archive"):
-        opened = _open_zip(archive) if archive.suffix.lower() == ".zip" else tarfile.open(archive)  # noqa: SIM115
+        zipped = archive.suffix.lower() == ".zip"
+        opened = _open_zip(archive) if zipped else tarfile.open(archive, tarinfo=_TarHeader)  # noqa: SIM115
     with opened:
         if isinstance(opened, tarfile.TarFile):
             yield (

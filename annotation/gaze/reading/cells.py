@@ -48,13 +48,14 @@ def numbers(cells: pl.Series, lines: pl.Series, heading: str, file_mark: str) ->
     """Tidy cells as floats, null where missing. Refuses what is no number, or could be two."""
     text = cells.str.normalize("NFKC").str.replace_all("[−–]", "-").str.replace_all("[ '’]", "")
     text = text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)  # type: ignore[arg-type]
-    mark = _column_mark(text) or file_mark
-    if not mark and (doubtful := _doubtful(text)).any():
+    mark = _column_mark(text)
+    if not mark and (doubtful := _doubtful(text, file_mark)).any():
         at = doubtful.arg_true()[0]
         raise UserError(
             f"Line {lines[at]}: “{cells[at]}” under “{heading}” could be a decimal or thousands. "
             "Save the table without thousands separators, and with decimal points."
         )
+    mark = mark or file_mark
     other = "." if mark == "," else ","
     in_groups = text.str.contains(_grouped(other)[:-1] + rf"(\{mark or '.'}\d*)?$")
     text = text.str.replace_all(other, "", literal=True).zip_with(in_groups, text)
@@ -74,9 +75,10 @@ def _column_mark(text: pl.Series) -> str:
     return ""
 
 
-def _doubtful(text: pl.Series) -> pl.Series:
-    """1,234 is; so is 1.234 among whole numbers in the hundreds."""
-    doubtful = text.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")
-    if text.str.contains(r"^\d{3}$").any() and not text.str.contains(r"^\d{3}\.").any():
-        doubtful |= text.str.contains(_grouped("."))
+def _doubtful(text: pl.Series, file_mark: str) -> pl.Series:
+    """1,234 is, if nothing shows the decimal mark. So is 1.234 among whole hundreds."""
+    mark = file_mark or "."
+    doubtful = text.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$") & (not file_mark)
+    if text.str.contains(r"^\d{3}$").any() and not text.str.contains(rf"^\d{{3}}\{mark}").any():
+        doubtful |= text.str.contains(_grouped(mark))
     return doubtful.fill_null(False)

@@ -74,7 +74,7 @@ def read_path(
 
 
 def preview_path(path: Path) -> TablePreview:
-    with _files(path) as files:
+    with _files(path) as files, _naming(path.name):
         for file in files.values():
             try:
                 sheets = _sheets(file)

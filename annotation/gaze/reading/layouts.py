@@ -107,9 +107,8 @@ def _find(names: str, keys: list[str]) -> list[int]:
 def _check_single(table: Table, columns: list[int]) -> None:
     cells = ({row[at] for at in columns if at < len(row)} for row in table.rows)
     if len(columns) > 1 and any(len(values) > 1 for values in cells):
-        raise UserError(
-            f"Several columns are headed “{table.headers[columns[0]]}”. Rename or delete all but one."
-        )
+        heading = table.headers[columns[0]]
+        raise UserError(f"Several columns are headed “{heading}”. Rename or delete all but one.")
 
 
 def match_map(chosen: ColumnMap, table: Table) -> Match:

@@ -1,7 +1,7 @@
 """Fixations as public datasets give them: OSIE's MATLAB file and COCO-Search18's JSON."""
 
+import io
 import json
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from annotation.gaze.reading.frames import check_row_count, to_recording
+from annotation.gaze.reading.matlab import MAX_BYTES, plain_variables
 from annotation.gaze.reading.recording import Recording
 from datasets.formats.decoding import refusing_damage
 from msod_site.errors import UserError
 
-MAX_BYTES = 256 * 2**20
 _Scanpath = tuple[str, str, str, Any, Any, Any]  # observer, stimulus, trial, x, y, duration
 _OSIE = "fixations{i}.img and .subjects{j}.fix_x, .fix_y and .fix_duration"
 
@@ -23,9 +23,9 @@ def read_matlab(path: Path) -> Recording:
     import scipy.io
 
     with refusing_damage("MATLAB file"):
-        _check_matlab(path)
-        with path.open("rb") as file:
-            variables = scipy.io.loadmat(file, squeeze_me=True)
+        _check_bytes(path.stat().st_size)
+        plain = io.BytesIO(plain_variables(path.read_bytes()))
+        variables = scipy.io.loadmat(plain, squeeze_me=True)
         images = [
             image
             for value in variables.values()
@@ -41,23 +41,6 @@ def read_matlab(path: Path) -> Recording:
             for subject in _structs(cell)
         )
     return to_recording(frame, "nus-fixations-mat", space="media_px", corner=0.5)
-
-
-def _check_matlab(path: Path) -> None:
-    """Each variable states its unpacked size in its first bytes."""
-    _check_bytes(path.stat().st_size)
-    data = memoryview(path.read_bytes())
-    if data[:10] == b"MATLAB 7.3":
-        raise UserError("It is a v7.3 file. Save it again with save(name, 'fixations', '-v7').")
-    tag = np.dtype("<u4" if data[126:128] == b"IM" else ">u4")
-    at, total = 128, 0
-    while at + 8 <= len(data):
-        kind, size = np.frombuffer(data, tag, 2, at).tolist()
-        if kind == 15:
-            inner = zlib.decompressobj().decompress(data[at + 8 : at + 8 + min(size, 4096)], 8)
-            total += int(np.frombuffer(inner, tag, 2)[1])
-        _check_bytes(total)
-        at += 8 + size
 
 
 def _check_bytes(size: int) -> None:
@@ -87,12 +70,13 @@ def read_json(path: Path) -> Recording:
         keys = {"subject", "name", "X", "Y", "T"}
         if not isinstance(trials, list) or not all(keys <= set(trial) for trial in trials):
             raise UserError("It is not a list of scanpaths with subject, name, X, Y and T.")
-        frame = _frame(
-            (str(each["subject"]), str(each["name"]), str(each.get("task", "")))
-            + (each["X"], each["Y"], each["T"][: len(each["X"])])
-            for each in trials
-        )
+        frame = _frame(map(_search_trial, trials))
     return to_recording(frame, "coco-search18-json", space="screen_px", screen=(1680, 1050))
+
+
+def _search_trial(trial: dict[str, Any]) -> _Scanpath:
+    names = str(trial["subject"]), str(trial["name"]), str(trial.get("task", ""))
+    return (*names, trial["X"], trial["Y"], trial["T"][: len(trial["X"])])
 
 
 def _frame(scanpaths: Iterable[_Scanpath]) -> pl.DataFrame:

@@ -24,6 +24,8 @@ def read_rows(match: Match, name: str) -> pl.DataFrame:
     frame = frame.with_columns(
         pl.lit(None, pl.String).alias(role) for role in _TEXT if role not in frame
     )
+    # A spreadsheet makes observer 7 into 7.0.
+    frame = frame.with_columns(pl.col("observer", "trial").str.replace(r"^(\d+)[.,]00?$", "$1"))
     frame = _with_stimuli(frame, match, name).with_columns(kept=_kept(match).fill_null(False))
     _check_width(frame)
     return _in_milliseconds(_with_numbers(frame, match), match)

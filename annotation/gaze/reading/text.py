@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import math
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -28,15 +30,18 @@ class TextFile:
         if len(start) == _OPENING:  # End between characters, which in UTF-16 is at an even byte.
             end = max(start.rfind(b"\n"), start.rfind(b"\r"), 0)
             start = start[: end - end % 2 if b"\0" in start else end]
-        found = from_bytes(start, cp_isolation=_ENCODINGS, threshold=0.5).best()
-        if found is None or not start:
+        # Among so many digits, a name's few accents look like damage. Hence no threshold, and
+        # no ranking against UTF-8, which only UTF-16 fits by chance.
+        fitting = from_bytes(start, cp_isolation=_ENCODINGS, threshold=math.inf)
+        ranked = [name for fit in fitting for name in fit.could_be_from_charset]
+        if not ranked or not start:
             raise NoExportError("It is empty, or not a table or text. Export it from the tracker.")
-        self._encoding = found.encoding
+        self._encoding = "utf_8" if "utf_8" in ranked and b"\0" not in start else ranked[0]
 
     def _bytes(self) -> IO[bytes]:
         with self.path.open("rb") as file:
             zipped = file.read(2) == b"\x1f\x8b"
-        return cast(IO[bytes], gzip.open(self.path)) if zipped else self.path.open("rb")  # noqa: SIM115
+        return cast(IO[bytes], gzip.open(self.path)) if zipped else self.path.open("rb")
 
     def _open(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(self._bytes(), self._encoding, errors="replace")
@@ -49,7 +54,7 @@ class TextFile:
         return text.split("\n")[: -1 if len(text) >= _OPENING - 1 else None]
 
     def blocks(self, skip_lines: int = 0) -> Iterator[str]:
-        packed, total = self.path.stat().st_size, 0
+        total = 0
         with refusing_damage("file"), self._open() as file:
             for _ in range(skip_lines):
                 file.readline(MAX_LINE)
@@ -58,5 +63,5 @@ class TextFile:
                 if len(rest) == MAX_LINE:
                     raise UserError("It has a line of over a million characters.")
                 total += len(block)
-                check_expansion(total, packed)
+                check_expansion(total, packed=os.lseek(file.fileno(), 0, os.SEEK_CUR))
                 yield block + rest

@@ -1,0 +1,229 @@
+import gzip
+import shutil
+
+import numpy as np
+import pytest
+
+from annotation.gaze.reading import (
+    ColumnMap,
+    DetectorSettings,
+    UnknownTableError,
+    read_recording,
+    table_preview,
+    text,
+)
+from benchmarks._tracker_files import write_pro_lab
+from msod_site.errors import UserError
+from tests.annotation.gaze.reading import exports
+from tests.annotation.gaze.reading.exports import ASC, PRO_LAB, table
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="export.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def listed(recording):
+    names = ("observer", "stimulus", "x", "y", "start_ms", "duration_ms")
+    return list(zip(*(getattr(recording, name).tolist() for name in names), strict=True))
+
+
+PRO_LAB_FIXATIONS = [("Zoë", "a.png", 100.5, 50, -150, 200), ("Zoë", "a.png", 1300, 400, 100, 300)]
+
+
+@pytest.mark.parametrize("format", exports.BY_FORMAT)
+def test_each_fixation_counts_once_and_from_one_eye(saved, format):
+    recording = read_recording(saved(exports.BY_FORMAT[format]))
+    assert recording.format == format
+    assert recording.duration_ms == pytest.approx([200, 300])
+
+
+def test_a_fixation_that_began_before_its_stimulus_is_whole_and_starts_below_zero(saved):
+    recording = read_recording(saved(PRO_LAB))
+    assert listed(recording) == PRO_LAB_FIXATIONS
+    assert recording.media_box.tolist() == [[40, 20, 800, 600]] * 2
+    assert not recording.calibration.any()
+
+
+def test_calibration_is_marked(saved):
+    before_the_image = PRO_LAB.replace(PRO_LAB.splitlines()[3] + "\n", "")
+    assert read_recording(saved(before_the_image)).calibration.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("100.5", "100,5"),
+        lambda text: text.replace("100.5", "100,5").replace("\t", ";").encode("cp1252"),
+        lambda text: text.replace("\t", ",").replace("1300", '"1,300.0"'),
+        lambda text: "My study, day 2\n\n" + text + "\n\t\t\n",
+        lambda text: text.replace("\n", "\t\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r").encode("utf-8-sig"),
+        lambda text: text.replace("\ta\t", '\t"a\t', 1),
+        lambda text: text + text,
+        lambda text: gzip.compress(text.encode()),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(saved, change):
+    assert listed(read_recording(saved(change(PRO_LAB)))) == PRO_LAB_FIXATIONS
+
+
+def test_a_workbook_reads_like_the_text(tmp_path):
+    exports.write_workbook(tmp_path / "export.xlsx", "Title\n\n" + PRO_LAB)
+    assert listed(read_recording(tmp_path / "export.xlsx")) == PRO_LAB_FIXATIONS
+
+
+@pytest.mark.parametrize("name", ["Vië Gôdô-Tiçmégö", "辩窖烩缎"])
+def test_names_in_utf_8_are_not_taken_for_another_encoding(saved, name):
+    content = "observer,x,y,duration_ms\n" + f"{name},10.5,20.5,200\n" * 50
+    assert set(read_recording(saved(content)).observer) == {name}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("x;y;duration_ms\n10;20;1,234\n", "Line 2: “1,234” under “duration_ms” could be"),
+        ("x;y;duration_ms\n10;20;400\n10;20;1.234\n", "Line 3: “1.234”"),
+        ("x,y,duration_ms\n10,5,20,5,200\n", "Line 2 has more cells"),
+        ("x,y,duration_ms\n10,20,200\nten,20,200\n", "Line 3: “ten” under “x” is not a number"),
+        ("x,y,duration_ms\n10,20,200\n10,20\n", "Line 3: the fixation's duration is missing"),
+        ("x,y,x,duration_ms\n10,20,30,200\n", "Several columns are headed “x”"),
+        ("x,y,duration_ms\n", "no rows"),
+        ("", "empty"),
+        (ASC + "EFIX L 1700 18", "cut short"),
+    ],
+)
+def test_an_ambiguous_or_damaged_file_is_refused_with_the_cause(saved, content, cause):
+    with pytest.raises(UserError, match=f"export.txt: .*{cause}"):
+        read_recording(saved(content))
+
+
+def test_blocks_of_a_large_file_join_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 70_000)
+    written = write_pro_lab(tmp_path / "big.tsv", 2_500_000, ["a.png"], encoding="utf-16")
+    recording = read_recording(tmp_path / "big.tsv")
+    found = len(recording), recording.duration_ms.sum(), len(set(recording.observer))
+    assert found == written
+    assert written.observers == 2
+
+
+def test_a_stimulus_shown_twice_is_timed_from_each_onset(saved):
+    rows = [(0, "a", 1), (6000, "b", 2), (12000, "a", 3), (12500, "a", 4)]
+    header = "RecordingTimestamp|MediaName|FixationIndex|GazeEventDuration|"
+    lines = [header + "FixationPointX (MCSpx)|FixationPointY (MCSpx)"]
+    lines += [f"{time}|{name}|{index}|200|5|5" for time, name, index in rows]
+    recording = read_recording(saved(table("\n".join(lines))))
+    assert recording.start_ms.tolist() == [0, 0, 0, 500]
+    assert recording.trial[0] != recording.trial[2] == recording.trial[3]
+
+
+def test_eyelink_messages_give_the_picture_its_place_and_its_onset(saved):
+    recording = read_recording(saved(ASC, "s01.asc"))
+    assert listed(recording)[0] == ("s01", "pictures/a b.png", -100.5, 50, 0, 200)
+    assert np.isnan(recording.x[1])
+    assert recording.media_box[0].tolist() == [112, 84, 800, 600]
+    assert recording.screen == (1024, 768)
+
+
+@pytest.mark.parametrize("message", ["!V TRIAL_VAR picture b.jpg", "!V IMGLOAD FILL b.jpg"])
+def test_an_eyelink_picture_may_be_named_after_its_trial(saved, message):
+    late = ASC.replace("!V IMGLOAD CENTER pictures/a b.png", "ready") + f"MSG 1700 {message}\n"
+    recording = read_recording(saved(late))
+    assert recording.stimulus.tolist() == ["b.jpg"] * 2
+    assert recording.start_ms.tolist() == [4, 250]
+
+
+def test_data_viewers_column_of_file_names_is_the_stimulus(saved):
+    recording = read_recording(saved(exports.BY_FORMAT["eyelink-dataviewer"], "report.xls"))
+    assert recording.stimulus.tolist() == ["a.png", "b.png"]
+
+
+def test_matlab_positions_count_from_one(tmp_path):
+    exports.write_osie(tmp_path / "fixations.mat")
+    recording = read_recording(tmp_path / "fixations.mat")
+    assert listed(recording) == [("1", "a.jpg", 10.5, 20, 0, 200), ("2", "a.jpg", 30, 40, 0, 300)]
+    assert recording.corner == 0.5
+
+
+def test_a_head_worn_camera_is_refused_unless_asked_for(saved):
+    path = saved(exports.CORE_CAMERA)
+    with pytest.raises(UserError, match="head-worn camera"):
+        read_recording(path)
+    assert read_recording(path, head_worn=True).space == "camera"
+
+
+def test_glasses_that_were_mapped_onto_snapshots_are_read_there(saved):
+    content = table("""
+Recording media name|Eye movement type|Gaze event duration|Eye movement type index|\
+Fixation point X|Fixation point Y|Mapped fixation X [wall]|Mapped fixation Y [wall]|\
+Mapped fixation X [desk]|Mapped fixation Y [desk]
+scene.mp4|Fixation|200|1|900|500|10|20||
+scene.mp4|Fixation|300|2|900|500|||30|40
+""")
+    recording = read_recording(saved(content))
+    assert [row[1:4] for row in listed(recording)] == [("wall", 10, 20), ("desk", 30, 40)]
+
+
+def test_an_export_folder_gives_each_observers_surface_once(saved, tmp_path):
+    for observer in ("p1", "p2"):
+        saved(exports.CORE_CAMERA, f"study/{observer}/exports/000/fixations.csv")
+        name = f"study/{observer}/exports/000/surfaces/fixations_on_surface_a.csv"
+        saved(exports.CORE_SURFACE, name)
+    saved("key,value\nversion,3\n", "study/export_info.csv")
+    archive = shutil.make_archive(tmp_path / "study", "zip", tmp_path / "study")
+    recording = read_recording(tmp_path / archive)
+    assert [row[:2] for row in listed(recording)] == [("p1", "a")] * 2 + [("p2", "a")] * 2
+    assert (recording.space, recording.origin) == ("media_norm", "bottom_left")
+
+
+def test_gazepoints_pair_of_files_is_counted_once(saved, tmp_path):
+    saved(exports.GAZEPOINT, "result/User 1_all_gaze.csv")
+    saved(exports.GAZEPOINT, "result/User 1_fixations.csv")
+    assert listed(read_recording(tmp_path / "result")) == [
+        ("User 1", "a.png", 0.25, 0.5, 0, 200),
+        ("User 1", "a.png", 0.5, 0.75, 250, 300),
+    ]
+
+
+def test_any_table_is_read_through_a_map_of_its_columns(saved):
+    path = saved("Versuch 3\nsubject;links;oben;von;bis\nP1;0,25;0,5;0,1;0,3\n")
+    with pytest.raises(UnknownTableError):
+        read_recording(path)
+    preview = table_preview(path)
+    assert preview.headers == ["subject", "links", "oben", "von", "bis"]
+    assert preview.guess == {"observer": "subject"}
+    columns = ColumnMap("links", "oben", "", "von", "bis", "subject", time_unit="s")
+    assert listed(read_recording(path, columns=columns)) == [("P1", "", 0.25, 0.5, 100, 200)]
+
+
+TARGETS = [(400, 300), (1400, 300), (900, 800)]
+
+
+def simulated_gaze(rate):
+    """500 ms on each target, with a short loss of tracking in the second."""
+    gaze = np.repeat(TARGETS, rate // 2, axis=0).astype(float)
+    gaze += np.random.default_rng(0).normal(0, 3, gaze.shape)
+    gaze[rate * 3 // 4 :][: rate // 20] = np.nan
+    return enumerate(gaze)
+
+
+def test_raw_samples_go_through_the_detector_whose_settings_are_recorded(saved):
+    rows = [f"{at * 8333}\t{x / 1920}\t{y / 1080}" for at, (x, y) in simulated_gaze(120)]
+    content = "\n".join(["Time\tLGazePos2dx\tLGazePos2dy", *rows]).replace("nan", "-1")
+    recording = read_recording(saved(content), detector=DetectorSettings(min_duration_ms=80))
+    positions = np.column_stack([recording.x * 1920, recording.y * 1080])
+    assert positions == pytest.approx(np.array(TARGETS), abs=3)
+    assert recording.duration_ms == pytest.approx([500] * 3, abs=30)
+    assert {"method": "I2MC", "min_duration_ms": 80}.items() <= recording.detector.items()
+
+
+def test_an_asc_file_without_events_goes_through_the_detector(saved):
+    rows = [f"{1000 + at * 4}\t{x:.1f}\t{y:.1f}\t900" for at, (x, y) in simulated_gaze(250)]
+    content = "\n".join(["START 1000 LEFT SAMPLES", *rows]).replace("nan", ".")
+    assert read_recording(saved(content)).x == pytest.approx([x for x, _ in TARGETS], abs=3)
