@@ -17,6 +17,7 @@ in_dataset = [
     path("review/<int:sample_id>/", reviewing.detail, name="review_sample"),
     path("review/<int:sample_id>/decide/", reviewing.decide, name="decide"),
     path("items/<int:item_id>/heat", reviewing.heat_map, name="heat_map"),
+    path("", include("annotation.outside.urls")),
     path("", include("annotation.tracking.urls")),
 ]
 

@@ -52,7 +52,6 @@ in_dataset = [
     path("masks/<int:mask_id>/overlay", pictures.overlay, name="overlay"),
     path("truths/<int:truth_id>/soft", pictures.soft_map, name="soft_map"),
     path("", include("datasets.versions.urls")),
-    path("", include("datasets.labels.urls")),
     path("jobs/", jobs.listing, name="jobs"),
     path("jobs/<int:job_id>/", jobs.detail, name="job"),
     path("jobs/<int:job_id>/panel/", jobs.panel, name="job_panel"),

@@ -1,0 +1,1 @@
+"""Reading other tools' label files: COCO, labelme, Label Studio, CVAT and VOC."""

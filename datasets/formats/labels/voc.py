@@ -1,0 +1,78 @@
+"""PASCAL VOC's PNGs, in which a pixel's value is its class, or in a second PNG its object."""
+
+import re
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from datasets.formats.decoding import decode, open_header
+from datasets.formats.labels.drawings import Drawing, Patch, Region, class_name
+from datasets.formats.mask_values import VOID
+from msod_site.errors import UserError
+
+CLASSES, OBJECTS = "SegmentationClass", "SegmentationObject"
+NAME_LISTS = ("class_names.txt", "labelmap.txt", "classes.txt")
+_VOID_COLOUR = 224 << 16 | 224 << 8 | 192
+_COLOURED = 1 << 24  # Added to a colour, to tell it from an index.
+
+
+def is_label_image(path: Path) -> bool:
+    if path.parent.name == OBJECTS:
+        return not _sibling(path, CLASSES).exists()
+    with path.open("rb") as file:
+        return path.parent.name in (CLASSES, f"{CLASSES}Aug") or open_header(file).mode == "P"
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """By index and, in CVAT's `name:r,g,b::` form, by colour."""
+    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+    kept = [line for line in lines if line.strip() and not line.startswith(("#", "__ignore__"))]
+    names = {}
+    for index, line in enumerate(kept):
+        name, _, rest = line.partition(":")
+        names[index] = class_name(name)
+        if colour := re.match(r"(\d{1,3}),(\d{1,3}),(\d{1,3})", rest):
+            red, green, blue = map(int, colour.groups())
+            names[_COLOURED + (red << 16 | green << 8 | blue)] = names[index]
+    return names
+
+
+def read_voc(path: Path, name: str, names: dict[int, str]) -> list[Drawing]:
+    classes = _values(path)
+    objects = _sibling(path, OBJECTS) if path.parent.name == CLASSES else path
+    if not objects.is_file() or _values(objects).shape != classes.shape:
+        objects = path
+    pairs = np.unique(classes.astype(np.int64) << 32 | _values(objects))
+    if len(pairs) > 1000:
+        raise UserError("It has over 1,000 colours, so it is a picture and not a mask.")
+    drawing = Drawing("VOC", name, *classes.shape)
+    for value, number in (divmod(pair, 2**32) for pair in pairs.tolist()):
+        if value not in (0, VOID, _COLOURED, _COLOURED + _VOID_COLOUR):
+            label = "object" if path.parent.name == OBJECTS else names.get(value) or _unnamed(value)
+            drawing.regions.append(Region(label, partial(_patch, path, value, objects, number)))
+    return [drawing]
+
+
+def _unnamed(value: int) -> str:
+    return f"class {value}" if value < _COLOURED else f"colour #{value - _COLOURED:06x}"
+
+
+def _sibling(path: Path, folder: str) -> Path:
+    return path.parent.with_name(folder) / path.name
+
+
+def _patch(classes: Path, value: int, objects: Path, number: int) -> Patch:
+    return Patch((_values(classes) == value) & (_values(objects) == number))
+
+
+def _values(path: Path) -> np.ndarray:
+    return _decoded(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _decoded(path: Path, modified: int) -> np.ndarray:
+    samples = decode(path).samples
+    if samples.shape[2] == 1:
+        return samples[..., 0]
+    return samples.astype(np.int32) @ np.array([65536, 256, 1], np.int32) + _COLOURED
