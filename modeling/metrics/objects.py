@@ -70,7 +70,7 @@ class Peak(NamedTuple):
         """From (..., its own curves, 256) to (..., 256)."""
         return self.combine(*np.moveaxis(means, -2, 0))
 
-    def __call__(self, means: np.ndarray) -> np.ndarray:
+    def height(self, means: np.ndarray) -> np.ndarray:
         return self.curve(means).max(-1)
 
 
@@ -110,7 +110,7 @@ def score_image(saliency: np.ndarray, mask: np.ndarray) -> ImageScores:
         adaptive_precision=float(precision[-1]),
         adaptive_recall=float(recall[-1]),
         adaptive_f=float(f[-1]),
-        weighted_f=weighted_f(saliency, truth, values),
+        weighted_f=weighted_f(saliency, truth, values, counts),
         s_measure=s_measure(saliency, truth, values, counts),
         adaptive_e=float(e[-1]),
         mean_e=float(e[:-1].mean()),
@@ -131,8 +131,9 @@ def summarise(scores: Iterable[ImageScores]) -> Summary:
         raise UserError("There is nothing to score.")
     curves /= images
     means: dict[str, Any] = {name: total / images for name, total in totals.items()}
-    means |= {name: float(peak(curves[peak.curves])) for name, peak in PEAKS.items()}
-    return Summary(images=images, **means, **dict(zip(CURVES, curves.tolist(), strict=True)))
+    means |= {name: float(peak.height(curves[peak.curves])) for name, peak in PEAKS.items()}
+    means |= zip(CURVES, curves.tolist(), strict=True)
+    return Summary(images=images, **means)
 
 
 def curves_of(histogram: list[list[int]]) -> np.ndarray:

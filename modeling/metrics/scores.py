@@ -95,7 +95,7 @@ class Scores:
     def terms(self, key: str) -> tuple[np.ndarray, Statistic]:
         """What `modeling.metrics.statistics` takes."""
         if peak := PEAKS.get(key):
-            return self.curves[:, peak.curves], peak
+            return self.curves[:, peak.curves], peak.height
         return self.numbers[:, _AVERAGED.index(key)], np.asarray
 
     def summary(self) -> dict[str, Any]:
@@ -112,7 +112,7 @@ class Scores:
         return summary
 
     def _only(self, kept: list[bool]) -> Self:
-        rows = np.flatnonzero(kept)
+        rows = [row for row, keep in enumerate(kept) if keep]
         names, tags = [self.names[row] for row in rows], [self.tags[row] for row in rows]
         return type(self)(names, tags, self.numbers[rows], self.curves[rows])
 

@@ -1,7 +1,7 @@
 """The two object metrics that depend on where pixels lie: weighted F and the S-measure.
 
-Both take an 8-bit map, a uint8 mask of 0 and 1, and `values`: what each of the map's 256 levels is
-worth, from 0 to 1.
+Both take an 8-bit map, a uint8 mask of 0 and 1, `values` (what each of the map's 256 levels is
+worth, from 0 to 1) and `counts` from `count_levels`.
 """
 
 import math
@@ -11,6 +11,7 @@ import numpy as np
 
 _GAUSSIAN = cv2.getGaussianKernel(7, 5)
 _REACH = 3  # of that kernel, in pixels
+_DISCOUNTED = 75  # pixels from the object, beyond which the discount is under 0.00004
 
 
 def count_levels(saliency: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -19,37 +20,45 @@ def count_levels(saliency: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return counts.astype(np.float64)
 
 
-def weighted_f(saliency: np.ndarray, truth: np.ndarray, values: np.ndarray) -> float:
+def weighted_f(
+    saliency: np.ndarray, truth: np.ndarray, values: np.ndarray, counts: np.ndarray
+) -> float:
     """Margolin, Zelnik-Manor and Tal, "How to evaluate foreground maps?", CVPR 2014. β² = 1."""
     left, top, width, height = cv2.boundingRect(truth)
     if not width:
         return 0.0
-    predicted = cv2.LUT(saliency, values.astype(np.float32))
-    background = 1 - truth
-    distance = cv2.distanceTransform(background, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    importance = 2 - np.exp(distance * np.float32(math.log(0.5) / 5))
-    false = float((predicted * importance * background).sum(dtype=np.float64))
+
+    def around(reach: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = slice(max(top - reach, 0), top + height + reach)
+        window = rows, slice(max(left - reach, 0), left + width + reach)
+        return cv2.LUT(saliency[window], values.astype(np.float32)), 1 - truth[window]
+
+    # A false pixel weighs 2, less a discount of 0.5 ** (distance / 5), which is 1 on the object.
+    predicted, background = around(_DISCOUNTED)
+    discount: np.ndarray = cv2.distanceTransform(background, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    discount *= math.log(0.5) / 5
+    np.exp(discount, out=discount)
+    discount *= predicted
+    off, on = counts @ values
+    false = 2 * off - (cv2.sumElems(discount)[0] - on)
 
     # The smoothed error is read only on the object, so only its surroundings need computing.
-    near = np.s_[
-        max(top - _REACH, 0) : top + height + _REACH, max(left - _REACH, 0) : left + width + _REACH
-    ]
-    inside = truth[near].view(bool)
-    errors = 1 - predicted[near][inside]
+    predicted, background = around(_REACH)
+    inside = background == 0
+    errors = 1 - predicted[inside]
     _, nearest = cv2.distanceTransformWithLabels(
-        background[near], cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+        background, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    smoothed = cv2.sepFilter2D(
-        errors.take(nearest - 1), -1, _GAUSSIAN, _GAUSSIAN, borderType=cv2.BORDER_CONSTANT
-    )
+    spread = np.insert(errors, 0, 0).take(np.asarray(nearest))  # Labels count from 1.
+    smoothed = cv2.sepFilter2D(spread, -1, _GAUSSIAN, _GAUSSIAN, borderType=cv2.BORDER_CONSTANT)
     found = errors.size - float(np.minimum(errors, smoothed[inside]).sum(dtype=np.float64))
-    return 2 * found / (errors.size + found + false)
+    return float(2 * found / (errors.size + found + max(false, 0)))
 
 
 def s_measure(
     saliency: np.ndarray, truth: np.ndarray, values: np.ndarray, counts: np.ndarray
 ) -> float:
-    """Fan et al., "Structure-measure", ICCV 2017. α = 0.5. `counts` comes from `count_levels`."""
+    """Fan et al., "Structure-measure", ICCV 2017. α = 0.5."""
     share = counts[1].sum() / truth.size
     if share in (0, 1):
         mean = float(counts.sum(0) @ values / truth.size)

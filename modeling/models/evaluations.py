@@ -126,7 +126,7 @@ class Evaluation(models.Model):
 
         rows = list(self.results.values_list("entry__name", "entry__tagset", "scores", "histogram"))
         tags = {pk: each.tags for pk, each in TagSet.objects.in_bulk({r[1] for r in rows}).items()}
-        return Scores.of(Image(name, tags[tagset], *rest) for name, tagset, *rest in rows)
+        return Scores.of(Image(row[0], tags[row[1]], row[2], row[3]) for row in rows)
 
 
 class ImageResult(models.Model):
