@@ -57,6 +57,7 @@ def _of_planes(planes: Sequence[np.ndarray], shape: Shape, variant: Variant) -> 
         for maps in attention_maps(plane, variant):
             _accumulate(attention, maps, normalise=variant != "object")
     levels = to_levels(stretched(attention))
+    smooth: np.ndarray
     if variant == "object":
         smooth = _reconstructed(levels).astype(np.float32)
     else:

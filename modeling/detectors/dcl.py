@@ -50,16 +50,16 @@ class Model:
         return self.logits([image], [labels])[0, 0].sigmoid().contiguous().cpu().numpy()
 
 
-def outline(settings: DCLSettings) -> DCL:
-    """The network without any weights."""
+def unset_network(settings: DCLSettings) -> DCL:
     with torch.device("meta"):
-        return DCL(settings.width_divisor)
+        outline = DCL(settings.width_divisor)
+    return checkpoints.allocate(outline)
 
 
 def restore(fitted: stored.Fitted) -> dict[str, Model]:
     settings = parse_settings(DCLSettings, fitted.settings)
     tensors = {name: torch.tensor(array) for name, array in fitted.arrays.items()}
-    model = Model(settings, checkpoints.fill(outline(settings), tensors))
+    model = Model(settings, checkpoints.fill(unset_network(settings), tensors))
     return {"rgb": model, "rgbn": model}
 
 

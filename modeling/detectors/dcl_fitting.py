@@ -20,7 +20,7 @@ from modeling.detectors.features import colour_view
 from modeling.detectors.maps import region_means, to_levels
 from modeling.metrics.objects import score_image, summarise
 from modeling.networks.fcn import VGG16
-from modeling.training import checkpoints, loop
+from modeling.training import loop
 from modeling.training.examples import Example, labelled
 from modeling.training.quick import Source
 from modeling.training.tensors import grid_png
@@ -40,7 +40,7 @@ def train_dcl(source: Source, settings: DCLSettings, workspace: Workspace) -> lo
         raise UserError("DCL needs ground truth in the training subset.")
     torch.manual_seed(settings.seed)
     vgg16 = weights_folder(VGG16) / "model.safetensors" if settings.weights == "imagenet" else None
-    network = checkpoints.allocate(dcl.outline(settings))
+    network = dcl.unset_network(settings)
     network.initialise(vgg16)
     network.vgg.blocks[: settings.frozen_blocks].requires_grad_(False)
     model = dcl.Model(settings, network)

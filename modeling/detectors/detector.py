@@ -99,7 +99,7 @@ def _detector(name: str, form: str, fitted: stored.Fitted | None) -> Detector:
         raise UserError(f"{info.label} is a trained network. Train it, and name the result.")
     # Imported on demand: some load numba, SciPy or torch.
     module = import_module(f"modeling.detectors.{name}")
-    algorithms: dict[str, Algorithm] = {
+    algorithms = {
         each: module.saliency if each in ("rgb", "rgbn") else module.spectral_saliency
         for each in info.forms
     }

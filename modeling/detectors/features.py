@@ -17,7 +17,7 @@ from datasets.formats.images import Picture
 from datasets.imaging import spectral
 from datasets.imaging.planes import ImagePlanes
 from datasets.imaging.scene import Scene
-from datasets.imaging.spec import SceneSpec
+from datasets.imaging.spec import Kind, SceneSpec
 from modeling.detectors.maps import lab, stretched
 from msod_site.errors import UserError
 
@@ -26,7 +26,7 @@ ENOUGH_VARIANCE = 0.95
 MOST_PIXELS = 6_000_000  # Larger scenes are subsampled. The paper's have 5.05 million.
 _SAMPLE_VALUES = 2**20  # that the components and the mean spectrum are fitted on
 _LEAST_SAMPLE_PIXELS = 2**14
-_BLOCK_VALUES = 2**17  # few enough to stay in the processor's cache
+_BLOCK_VALUES = 2**18  # few enough to stay in the processor's cache
 # Under these ranges a plane is rounding error, as a* and b* of a grey image are.
 _NOISE = (0.01, 1.0, 1.0, 0.0, 0.0, 0.0, 1e-12)
 _LEAST_VARIANCE_SHARE = 1e-9
@@ -53,7 +53,8 @@ def scene_of(rgb: np.ndarray, nir: np.ndarray | None = None) -> Scene:
             raise UserError(f"`{slot}` has no pixels.")
     pictures = {slot: Picture(np.atleast_3d(view), 255, 1) for slot, view in views.items()}
     height, width = rgb.shape[:2]
-    spec = SceneSpec(kind="rgb" if nir is None else "pair", height=height, width=width, files={})
+    kind: Kind = "rgb" if nir is None else "pair"
+    spec = SceneSpec(kind=kind, height=height, width=width, bands=2 + len(views), files={})
     scene = Scene(spec, Path)
     scene._planes = ImagePlanes(list(pictures), pictures.__getitem__)
     return scene

@@ -53,7 +53,7 @@ def restore(fitted: stored.Fitted) -> dict[str, Model]:
 def saliency(rgb: np.ndarray, *, model: Model | None = None) -> np.ndarray:
     """Contrast with random rectangles, in the subspaces of patches that a `model` has chosen.
 
-    Without one, the image's own first 20 principal components count equally, at the third level.
+    Without one, the image's own first 20 principal components are used, at the third level.
     """
     return _of_levels(colour_levels(rgb), model, rgb.shape)
 
@@ -104,7 +104,9 @@ def _own_model(level: np.ndarray) -> Model:
     # Overlapping patches, since a small image has fewer whole ones than a patch has values.
     sample = patches(level, PATCH // 2)
     axes = principal_axes(np.cov(sample.reshape(-1, sample.shape[2]), rowvar=False))
-    return Model(axes[:SUBSPACES], np.full(SUBSPACES, LEVELS - 1), np.ones(SUBSPACES))
+    # Every contrast map is stretched, so with equal weights the late components' noise would win.
+    weights = 1 / np.arange(1, SUBSPACES + 1, dtype=np.float32)
+    return Model(axes[:SUBSPACES], np.full(SUBSPACES, LEVELS - 1), weights)
 
 
 def _of_levels(levels: list[np.ndarray], model: Model | None, shape: Shape) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 Shape = tuple[int, ...]
+_STRIP_PIXELS = 2**15
 
 
 def stretched(values: np.ndarray, noise: float = 0.0) -> np.ndarray:
@@ -39,7 +40,14 @@ def fractions(rgb: np.ndarray) -> np.ndarray:
 
 def lab(rgb: np.ndarray) -> np.ndarray:
     """float32 CIELab (D65) of sRGB, which is uint8 or float32 in 0..1. L* runs to 100."""
-    return cv2.cvtColor(fractions(rgb) if rgb.dtype == np.uint8 else rgb, cv2.COLOR_RGB2Lab)
+    if rgb.dtype != np.uint8:
+        return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
+    # In strips, since fresh memory for a second float image costs more than the conversion.
+    colours, height = np.empty(rgb.shape, np.float32), _STRIP_PIXELS // rgb.shape[1] + 1
+    for top in range(0, len(rgb), height):
+        rows = slice(top, top + height)
+        cv2.cvtColor(fractions(rgb[rows]), cv2.COLOR_RGB2Lab, colours[rows])
+    return colours
 
 
 def with_long_side(shape: Shape, side: float) -> Shape:
@@ -77,7 +85,7 @@ def bicubic(image: np.ndarray, shape: Shape) -> np.ndarray:
     """MATLAB's kind, antialiased when it shrinks, of a float32 plane or a uint8 image."""
     if image.shape[:2] == shape[:2]:
         return image
-    return np.asarray(Image.fromarray(image).resize(shape[1::-1], Image.Resampling.BICUBIC))
+    return np.asarray(Image.fromarray(image).resize((shape[1], shape[0]), Image.Resampling.BICUBIC))
 
 
 def blurred(plane: np.ndarray, sigma: float, width: int = 0) -> np.ndarray:

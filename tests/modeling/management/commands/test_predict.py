@@ -1,8 +1,13 @@
+import shutil
+
 import numpy as np
 import pytest
 from django.core.management import CommandError
 from PIL import Image
 
+from datasets.imaging.scene import Scene
+from modeling.detectors import detect, load_detector, stored
+from msod_site.storage import blobs
 from tests.factories import save, texture
 from tests.modeling.rows import command, train
 from tests.modeling.support import HEIGHT, WIDTH, generated
@@ -47,3 +52,57 @@ def test_the_input_is_never_overwritten(model, tmp_path):
         with pytest.raises(CommandError, match="overwrit"):
             command("predict", model, source, "--out", photo.parent)
     assert photo.read_bytes() == before
+
+
+def test_a_detector_needs_no_database_and_takes_the_extra_bands(tmp_path):
+    source, made = tmp_path / "in", generated(1)
+    for index in range(12):
+        save(source / f"photo{index}.png", generated(index % 3).rgb)
+    save(source / "pair_rgb.png", made.rgb)
+    save(source / "pair_nir.png", made.nir)
+    archive = shutil.make_archive(tmp_path / "all", "zip", source)
+    assert command("predict", "FT", archive, "--out", tmp_path / "out")["images"] == 13
+    expected = {f"photo{index}": detect("ft", generated(index % 3).rgb) for index in range(12)}
+    for name, saliency in (expected | {"pair": detect("ft", made.rgb, nir=made.nir)}).items():
+        written = np.asarray(Image.open(tmp_path / "out" / f"{name}.png"))
+        assert np.array_equal(written, np.rint(255 * saliency))
+
+
+def test_each_cube_in_a_folder_gets_its_own_map(tmp_path):
+    cubes = {f"cube{seed}": generated(seed).cube for seed in range(3)}
+    (tmp_path / "in").mkdir()
+    for name, cube in cubes.items():
+        np.save(tmp_path / "in" / f"{name}.npy", cube.transpose(1, 2, 0))
+    command("predict", "itti", tmp_path / "in", "--out", tmp_path / "out", "--form", "spectral")
+    for name, cube in cubes.items():
+        expected = load_detector("itti").predict(Scene.from_arrays({"cube": cube}, {}))
+        assert np.array_equal(Image.open(tmp_path / "out" / f"{name}.png"), expected)
+
+
+def test_a_sample_that_cannot_give_the_form_is_named(tmp_path):
+    save(tmp_path / "in" / "photo.png", texture(0))
+    with pytest.raises(CommandError, match="photo: The RGBN form of FT needs a NIR view"):
+        command("predict", "ft", tmp_path / "in", "--out", tmp_path / "out", "--form", "rgbn")
+
+
+def test_modes_are_for_trained_models_and_forms_for_detectors(model, tmp_path):
+    source, made = tmp_path / "in", generated(1)
+    save(source / "pair_rgb.png", made.rgb)
+    save(source / "pair_nir.png", made.nir)
+    for mode in ("rgb", "nir"):
+        command("predict", model, source, "--out", tmp_path / mode, "--mode", mode)
+    assert (tmp_path / "rgb/pair.png").read_bytes() != (tmp_path / "nir/pair.png").read_bytes()
+    with pytest.raises(CommandError, match="Use --mode"):
+        command("predict", model, source, "--out", tmp_path / "out", "--form", "rgb")
+    with pytest.raises(CommandError, match="Use --form"):
+        command("predict", "ft", source, "--out", tmp_path / "out", "--mode", "rgb")
+
+
+def test_a_fitted_detector_is_named_like_a_trained_model(model, tmp_path):
+    file, rgb = tmp_path / "lrk.safetensors", generated(1).rgb
+    stored.save(file, "lrk", {}, {"transform": np.eye(53), "colour_prior": np.ones(400)})
+    model.kind, model.sha256 = model.Kind.DETECTOR, blobs.put_bytes(file.read_bytes())
+    model.save()
+    command("predict", model, save(tmp_path / "a.png", rgb), "--out", tmp_path / "out")
+    expected = np.rint(255 * detect("lrk", rgb, fitted=file))
+    assert np.array_equal(Image.open(tmp_path / "out" / "a.png"), expected)

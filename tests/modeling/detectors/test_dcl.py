@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from modeling.detectors import load_detector
+from modeling.detectors.dcl_fitting import train_dcl
+from modeling.detectors.dcl_segments import pooling_weights
+from modeling.detectors.dcl_settings import PRESETS, DCLSettings
+from modeling.training.quick import Source
+from modeling.training.workspace import Workspace
+from tests.modeling.support import Killed, Recorder
+
+TINY = {"weights": "random", "width_divisor": 16, "size": 32, "batch_size": 1, "frozen_blocks": 0}
+
+
+def test_both_streams_learn_in_turn_and_the_file_is_a_detector(examples, workspace):
+    space, pairs = workspace(), examples(range(3))
+    settings = DCLSettings(**TINY, steps=60, rounds=2, learning_rate=1e-3)
+    outcome = train_dcl(Source(pairs[:2], pairs[2:]), settings, space)
+    segment, pixel = (space.reporter.curve(f"{name} loss") for name in ("Segment", "Pixel"))
+    assert list(segment) == [*range(1, 16), *range(31, 46)]
+    for curve in (list(segment.values()), list(pixel.values())):
+        assert np.mean(curve[-4:]) < np.mean(curve[:4])
+    assert outcome.validation["mae"] < 0.3
+    scene, mask = pairs[0].scene(), pairs[0].mask() > 0
+    rgb, rgbn = (load_detector("dcl", f, space.model_file).predict(scene) for f in ("rgb", "rgbn"))
+    assert rgb[mask].mean() > 2 * rgb[~mask].mean()
+    assert not np.array_equal(rgb, rgbn)
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "sgd"])
+def test_a_killed_run_resumes_to_the_same_file(optimiser, examples, workspace, tmp_path):
+    source, settings = Source(examples([0])), DCLSettings(**TINY, steps=4, optimiser=optimiser)
+    whole = workspace()
+    train_dcl(source, settings, whole)
+    with pytest.raises(Killed):
+        train_dcl(source, settings, Workspace(tmp_path, Recorder(tmp_path, die_at=3)))
+    resumed = Workspace(tmp_path, Recorder(tmp_path))
+    train_dcl(source, settings, resumed)
+    assert "Resumed" in resumed.reporter.lines[0]
+    assert resumed.model_file.read_bytes() == whole.model_file.read_bytes()
+
+
+def test_the_windows_are_the_segment_its_neighbourhood_and_all_the_rest():
+    stripes = np.tile(np.arange(16) // 4, (1, 16, 1)).astype(np.int16)
+    weights = pooling_weights(stripes, 8).reshape(4, 3, 4, 8, 8)
+    assert weights.sum(axis=(3, 4)) == pytest.approx(1)
+    columns = [np.flatnonzero(window.sum(axis=(0, 1))).tolist() for window in weights[1]]
+    assert columns == [[2, 3], [0, 1, 2, 3, 4, 5], [0, 1, 4, 5, 6, 7]]
+    assert np.argwhere(weights[1, 0, 1]).tolist() == [[row, 3] for row in range(4)]
+
+
+def test_every_preset_is_valid():
+    assert [DCLSettings(**preset).size for preset in PRESETS.values()] == [320, 128, 96]
