@@ -43,7 +43,7 @@ def clusters(fixations: Fixations, degree: float) -> list[Cluster]:
     shares = np.bincount(nearest, weights, len(peaks)) / weights.sum()
     order = np.argsort(-shares, kind="stable")[:MOST_CLUSTERS]
     chosen = [index for index in order if shares[index] >= _LEAST_SHARE]
-    return [Cluster(*peaks[index].tolist(), nearest == index) for index in chosen]
+    return [Cluster(float(peaks[at][0]), float(peaks[at][1]), nearest == at) for at in chosen]
 
 
 def prompted(

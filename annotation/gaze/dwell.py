@@ -48,7 +48,7 @@ class Ranking:
     def kept(self, percent: float) -> list[Ranked]:
         """The shortest list that exceeds the threshold. At 100 that is all of them."""
         before = np.cumsum([0, *(one.dwell for one in self.objects)])[:-1]
-        count = np.count_nonzero(before * 100 <= percent * self.on_objects)
+        count = int((before * 100 <= percent * self.on_objects).sum())
         return self.objects[: min(count, MOST_OBJECTS)]
 
     def labels(self, percent: float, shape: tuple[int, int]) -> np.ndarray:

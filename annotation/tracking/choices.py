@@ -48,7 +48,7 @@ class Choices:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Choices":
-        parts = {
+        parts: dict[str, Any] = {
             "geometry": Geometry(**with_tuples(saved.get("geometry", {}))),
             "filters": Filters(**saved.get("filters", {})),
         }

@@ -120,7 +120,8 @@ def match_samples(
     dataset: Dataset, stimuli: list[str], matches: dict[str, str]
 ) -> dict[str, Sample | None]:
     """By the admin's word, else by name, else as an earlier import was told."""
-    ids, earlier = dict(dataset.samples.values_list("key", "pk")), {}
+    ids = dict(dataset.samples.values_list("key", "pk"))
+    earlier: dict[str, str] = {}
     for batch in dataset.gaze_imports.filter(stage=GazeImport.Stage.DONE).order_by("pk"):
         earlier |= batch.choices.get("matches", {})
     found: dict[str, int] = {}

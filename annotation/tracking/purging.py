@@ -81,7 +81,8 @@ def _forget(
         batches.discard(batch)
     observer.viewings.all().delete()
     observers.leave_out(dataset, observer.pseudonym, False)
-    versions, first_seen = set(), {}
+    versions: set[int] = set()
+    first_seen: dict[int, datetime] = {}
     for old, new in changed:
         first_seen.setdefault(old.sample_id, old.created_at)
         versions |= _rewrite(old, new)

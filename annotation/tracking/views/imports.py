@@ -73,7 +73,12 @@ def detail(request: MemberRequest, dataset: Dataset, export_id: int) -> HttpResp
     detector = DetectorForm(batch.reading["detector"], sent("detector"))
     if _read_again(request, batch, columns or None, detector):
         return redirect(batch)
-    context = {"batch": batch, "table": table, "columns": columns, "detector": detector}
+    context: dict[str, Any] = {
+        "batch": batch,
+        "table": table,
+        "columns": columns,
+        "detector": detector,
+    }
     if recording is not None:
         choices = Choices.from_json(batch.choices)
         form = ChoicesForm(choices, sent("preview") or sent("import"))

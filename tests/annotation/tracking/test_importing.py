@@ -1,0 +1,96 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from django.core.management import CommandError, call_command
+from django.urls import reverse
+from PIL import Image
+
+from annotation.gaze.mapping import Filters
+from annotation.tracking import observers
+from annotation.tracking.planning import match_samples
+from datasets.gaze_sets import set_fixations
+from msod_site.errors import UserError
+from msod_site.storage import blobs
+from tests.annotation.gaze.looks import fixations, write_export
+from tests.annotation.tracking.study import LOOKS, fresh
+from tests.factories import add_sample
+
+
+def test_importing_twice_adds_nothing_and_other_options_replace(scene, bring):
+    assert bring()["added"] == 3
+    again = bring()
+    assert (again["added"], again["unchanged"], scene.fixation_sets.count()) == (0, 3, 1)
+    assert bring(filters=Filters(drop_first=True))["replaced"] == 1
+    assert fresh(scene).fixations.points().duration_ms.tolist() == [200]
+    assert scene.fixation_sets.first().count == 3
+
+
+def test_a_second_look_adds_to_the_same_observer_unless_the_group_differs(scene, bring):
+    bring()
+    bring([("participant-x", "scene.png", 21, 21, 100)])
+    assert (fresh(scene).fixations.count, fresh(scene).fixations.observers) == (4, 2)
+    bring([("participant-x", "scene.png", 22, 22, 100)], group="spring")
+    assert fresh(scene).fixations.observers == 3
+    assert len(observers.find_observers(scene.dataset, "Participant-X")) == 2
+
+
+def test_a_renamed_copy_of_a_file_that_names_nobody_adds_nothing(scene, bring, tmp_path):
+    for name in ("first.csv", "first (1).csv"):
+        (tmp_path / name).write_text("x,y,duration_ms\n5,6,200\n7,8,300\n")
+        bring(tmp_path / name, matches={"": "scene"})
+    assert (fresh(scene).fixations.count, scene.dataset.observers.count()) == (2, 1)
+
+
+def test_a_mistaken_match_moves_and_the_right_one_is_remembered(dataset, scene, bring):
+    other, rows = add_sample(dataset, "other"), [("participant-x", "slide 1", 5, 5, 100)]
+    with pytest.raises(UserError, match=r'No stimulus matches.*"slide 1"'):
+        bring(rows)
+    bring(rows, matches={"slide 1": "scene"})
+    bring(rows, matches={"slide 1": "Other"})
+    assert (fresh(scene).fixations, fresh(other).fixations.count) == (None, 1)
+    assert match_samples(dataset, ["slide 1"], {}) == {"slide 1": other}
+
+
+def test_no_name_is_stored_and_fixations_from_elsewhere_stay(dataset, scene, bring):
+    set_fixations(scene, fixations(("O01", 1, 1, 100)), 2)
+    bring()
+    stored = fresh(scene).fixations
+    assert set(stored.points().observer) == {"O01", "O02", "O03"}
+    rows = [*dataset.observers.values(), *dataset.gaze_imports.values(), *dataset.jobs.values()]
+    assert "participant" not in f"{rows} {blobs.read_bytes(stored.sha256)}"
+    assert not dataset.gaze_imports.get().staging.exists()
+
+
+def test_kept_names_are_shown_to_admins_alone(dataset, scene, bring, admin, reviewer, client_of):
+    bring(keep_names=True)
+    url = reverse("annotation:gaze", args=[dataset.pk])
+    assert "participant-x" in client_of(admin).get(url).text
+    assert "participant-x" not in client_of(reviewer).get(url).text
+
+
+def test_the_stimuli_match_their_samples_again(dataset, admin, client_of):
+    samples = [add_sample(dataset, name) for name in ("a", "a.png", "a_rgb", "Été 1")]
+    response = client_of(admin).get(reverse("annotation:gaze_stimuli", args=[dataset.pk]))
+    with zipfile.ZipFile(io.BytesIO(response.getvalue())) as archive:
+        matched = match_samples(dataset, archive.namelist(), {})
+        assert set(matched.values()) == set(samples)
+        for name, sample in matched.items():
+            shown = np.asarray(Image.open(archive.open(name)))
+            assert (shown == sample.revision.scene().rgb()).all()
+
+
+def test_the_command_asks_for_the_geometry_and_then_imports(dataset, scene, tmp_path, capsys):
+    path = write_export(tmp_path / "export.csv", [*LOOKS, ("participant-y", "scene.png", 2, 2, 90)])
+    table = ["--x", "x", "--y", "y", "--duration", "duration_ms", "--stimulus", "image"]
+    command = ["gaze", path, "--dataset", "orchard", *table, "--space", "screen_px", "--json"]
+    with pytest.raises(CommandError, match=r"export\.csv: .* not the screen's size"):
+        call_command(*command)
+    assert not dataset.gaze_imports.exists()
+    call_command(*command, "--screen", "74", "48", "--placement", "fit", "--propose", "drawn")
+    result = json.loads(capsys.readouterr().out)
+    assert (result["added"], result["dropped"]) == (3, {"off_image": 1})
+    assert result["masks"]["proposed"] == 1
+    assert sorted(fresh(scene).fixations.points().x) == [5.25, 7, 40]
