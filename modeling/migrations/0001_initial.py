@@ -54,6 +54,12 @@ class Migration(migrations.Migration):
                 ),
                 ("detector", models.CharField(blank=True, max_length=20)),
                 ("mode", models.CharField(default="auto", max_length=20)),
+                (
+                    "revision",
+                    models.CharField(
+                        help_text="Changes with the method's or metrics' code", max_length=64
+                    ),
+                ),
                 ("version_hash", models.CharField(max_length=64)),
                 (
                     "subsets",
