@@ -9,11 +9,15 @@ from benchmarks import _published as published
 from modeling.networks.fcn import FCN
 from modeling.training import cyclegan
 from modeling.training.adversarial import Adversary
+from modeling.training.fcn import train_fcn
 from modeling.training.loop import Task
 from modeling.training.losses import label_loss
+from modeling.training.quick import Source
 from modeling.training.settings.paper import CycleGANSettings, FCNSettings
 from modeling.training.translator import Translator
+from modeling.training.workspace import Workspace
 from msod_site import devices
+from tests.modeling.support import Recorder, example, tiny_gan
 
 
 @pytest.fixture(autouse=True)
@@ -85,3 +89,23 @@ def test_the_adversarial_step_descends_equations_2_and_3(literal, weight):
 def test_a_size_that_four_does_not_divide_is_translated():
     translator = Translator(CycleGANSettings(size=38, crop=32, width=2, blocks=1))
     assert translator.translate(np.zeros((20, 30, 3), np.uint8)).shape == (20, 30)
+
+
+def test_in_bf16_both_recipes_follow_float32(monkeypatch, tmp_path):
+    pairs = [example(tmp_path, seed) for seed in (1, 2)]
+    narrow = FCNSettings(
+        weights="random", width_divisor=32, frozen_blocks=0, size=32, steps=2, batch_size=1
+    )
+
+    def losses(bf16):
+        monkeypatch.setattr(devices, "bf16_is_fast", lambda device: bf16)
+        space = Workspace(tmp_path, Recorder(tmp_path))
+        train_fcn(Source(pairs), narrow, space, target=pairs)
+        space.reporter.kept.unlink()
+        cyclegan.train_cyclegan(pairs, pairs, tiny_gan(generator="published", steps=2), space)
+        space.reporter.kept.unlink()
+        return [loss for _, point in space.reporter.points for loss in point.values()]
+
+    rounded, exact = losses(bf16=True), losses(bf16=False)
+    assert rounded != exact
+    assert rounded == pytest.approx(exact, rel=0.05)
