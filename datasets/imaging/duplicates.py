@@ -7,6 +7,8 @@ from itertools import product
 import cv2
 import numpy as np
 
+from msod_site.parallel import in_threads
+
 _BYTES = 32
 _NEAR = 52  # bits of 256 that may differ; unrelated photographs differ in about 128
 _NEIGHBOURS = 24  # bounds the work in a bucket crowded by copies, which chain together anyway
@@ -75,7 +77,9 @@ def near_groups(fingerprints: Sequence[Sequence[bytes]]) -> list[list[int]]:
 def _near_pairs(codes: np.ndarray) -> Iterator[np.ndarray]:
     """Batches (2, n) of near rows. Only rows that share one of 128 pairs of bytes are compared."""
     columns = np.ascontiguousarray(codes.T)
-    for byte, gap in product(range(_BYTES), (3, 7, 10, 15)):
+
+    def search(table: tuple[int, int]) -> np.ndarray:
+        byte, gap = table
         keys = columns[byte].astype(np.uint16) << 8 | columns[(byte + gap) % _BYTES]
         order = np.argsort(keys, kind="stable")
         keys, words = keys[order], codes.view(np.uint64).take(order, axis=0)
@@ -87,4 +91,6 @@ def _near_pairs(codes: np.ndarray) -> Iterator[np.ndarray]:
             differing = np.bitwise_count(words.take(rows, 0) ^ words.take(rows + offset, 0))
             near = rows[np.einsum("ij->i", differing, dtype=np.uint16) <= _NEAR]
             found.append(order[np.stack([near, near + offset])])
-        yield np.hstack(found)
+        return np.hstack(found)
+
+    return in_threads(search, product(range(_BYTES), (3, 7, 10, 15)))

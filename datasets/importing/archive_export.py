@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from django.db.models import F
+from django.utils import timezone
 
 from datasets import tags
 from datasets.formats import limits
@@ -68,7 +70,13 @@ def preview(job: JobContext, batch: Import, archive: Archive) -> dict[str, Any]:
 def store(job: JobContext, batch: Import, archive: Archive) -> dict[str, Any]:
     """Nothing is stored unless every file is sound. Safe to repeat."""
     paths, checked = _check(job, batch, archive)
-    needed = sorted({sha256 for sample in archive.samples for sha256 in hashes_of(sample)})
+    # If an observer was purged here, an older archive must not bring them back.
+    purged = FixationSet.objects.filter(sample__dataset=batch.dataset).exclude(
+        sha256=F("frozen_sha256")
+    )
+    named = {sha256 for sample in archive.samples for sha256 in hashes_of(sample)}
+    withdrawn = named & set(purged.values_list("frozen_sha256", flat=True))
+    needed = sorted(named - withdrawn)
     for done, sha256 in enumerate(in_threads(lambda one: blobs.put_file(paths[one]), needed)):
         job.progress(done, len(needed), "Storing the files")
         if sha256 != needed[done]:
@@ -84,6 +92,7 @@ def store(job: JobContext, batch: Import, archive: Archive) -> dict[str, Any]:
         version = batch.dataset.versions.filter(hash=archive.header["hash"]).first()
         if version is None:
             version, origin = _version(batch, archive), archive.header["version"]
+            version.purged_at = version.purged_at or (timezone.now() if withdrawn else None)
             save_version(version, entries, f"Imported from an archive export of {origin}.")
     made = {"version": str(version), "hash": version.hash, "number": version.number}
     return {**counts, **made, "problems": [], "notices": []}
@@ -225,7 +234,6 @@ def _fixations(sample: Sample, checked: _Checked) -> FixationSet | None:
     gaze = checked.sample.gaze
     if gaze is None:
         return None
-    # If an observer was purged here, an older archive must not bring them back.
     same = sample.fixation_sets.filter(frozen_sha256=gaze.frozen_sha256, sigma=gaze.sigma)
     return same.last() or sample.fixation_sets.create(**vars(gaze), **checked.gaze)
 

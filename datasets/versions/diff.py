@@ -80,7 +80,7 @@ def compare(old: Version, new: Version) -> list[Change]:
     """The samples that differ, in name order. Content is compared, never rows."""
     before, after = _sides(old), _sides(new)
     pairs = ((name, before.get(name), after.get(name)) for name in sorted(before | after))
-    return [Change(name, *sides, kinds) for name, *sides in pairs if (kinds := _kinds(*sides))]
+    return [Change(name, a, b, kinds) for name, a, b in pairs if (kinds := _kinds(a, b))]
 
 
 def _sides(version: Version) -> dict[str, Side]:

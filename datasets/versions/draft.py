@@ -240,7 +240,7 @@ def _warn_of_leaks(draft: Draft, groups: list[list[str]], what: str) -> None:
             found.append(sides)
     if not found:
         return
-    example = " and ".join(f"{names[0]} in {part}" for part, names in found[0].items())
+    example = " and ".join([f"{names[0]} in {part}" for part, names in found[0].items()][:2])
     size = sum(len(names) for sides in found for names in sides.values())
     draft.warnings.append(
         f"The split leaks: {counted(len(found), 'group')} of {what} ({size:,} samples) "

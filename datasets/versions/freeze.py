@@ -1,7 +1,9 @@
 """Making a version of a dataset as it stands."""
 
+import gc
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -50,6 +52,17 @@ def members_of_lists(dataset: Dataset, files: Mapping[str, bytes]) -> dict[str, 
     return read_lists(files, samples.values_list("name", "folder", "stem"))
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The collector would spend a fifth of a large freeze rereading rows that hold no cycles."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collection()
 def run(job: JobContext, dataset_id: int, notes: str, choices: dict[str, Any]) -> None:
     job.wait_for_turn(f"freeze {dataset_id}", "Waiting for another freeze to finish")
     dataset = Dataset.objects.get(pk=dataset_id)

@@ -9,7 +9,7 @@ from datasets.formats.exports.samples import path_of
 _CROISSANT_TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset "
     "jsonPath key md5 parentField path recordSet references regex repeated replace separator "
-    "source subField transform"
+    "source subField transform equivalentProperty samplingRate"
 )
 _CONTEXT = {
     "@language": "en",

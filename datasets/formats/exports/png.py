@@ -35,23 +35,27 @@ def read_labels(data: bytes, height: int, width: int) -> np.ndarray:
         return decode_mask(data)
     # A running sum down the columns, within blocks of rows and then across them. `np.cumsum` and
     # libpng both add a byte at a time.
-    block = math.isqrt(height)
-    labels = np.zeros((-(-height // block), block, width), np.uint8)
-    labels.reshape(-1, width)[:height] = steps[:, 1:]
-    for row in range(1, block):
-        labels[:, row] += labels[:, row - 1]
-    labels[1:] += np.cumsum(labels[:-1, -1:], axis=0, dtype=np.uint8)
-    return labels.reshape(-1, width)[:height]
+    size = math.isqrt(height)
+    blocks = np.zeros((size, -(-height // size), width), np.uint8)
+    for row in range(size):
+        own = steps[row::size, 1:]
+        blocks[row, : len(own)] = own
+        blocks[row] += blocks[row - 1] if row else 0
+    above = np.zeros_like(blocks[0])
+    for block in range(1, len(above)):
+        np.add(above[block - 1], blocks[-1, block - 1], out=above[block])
+    blocks += above
+    return blocks.swapaxes(0, 1).reshape(-1, width)[:height]
 
 
 def encode_binary(salient: np.ndarray) -> bytes:
     """A boolean mask as 8-bit grey, 0 and 255. Its long runs need no filter."""
     height, width = salient.shape
     rows = np.zeros((height, width + 1), np.uint8)
-    np.negative(salient.view(np.uint8), out=rows[:, 1:])
+    rows[:, 1:] = -salient.view(np.uint8)
     chunks = [
         b"IHDR" + _header(height, width, 1),
-        b"IDAT" + imagecodecs.zlibng_encode(rows.data, level=2),
+        b"IDAT" + imagecodecs.zlibng_encode(rows.tobytes(), level=2),
         b"IEND",
     ]
     return _SIGNATURE + b"".join(

@@ -1,7 +1,6 @@
 """One sample's files, in each layout."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from uuid import uuid4
@@ -111,8 +110,11 @@ class SampleWriter:
 
 def mean_pairwise_iou(masks: Sequence[np.ndarray]) -> float | None:
     """Of two boolean masks or more. Two empty masks agree fully."""
-    ious = []
-    for one, other in combinations(masks, 2):
-        either = np.count_nonzero(one | other)
-        ious.append(np.count_nonzero(one & other) / either if either else 1.0)
-    return round(fmean(ious), 6) if ious else None
+    if len(masks) < 2:
+        return None
+    words = np.zeros((len(masks), -(-masks[0].size // 64)), np.uint64)
+    words.view(np.uint8)[:, : -(-masks[0].size // 8)] = [np.packbits(mask) for mask in masks]
+    one, other = np.triu_indices(len(masks), 1)
+    both = np.bitwise_count(words[:, None] & words).sum(axis=2, dtype=np.uint32)
+    either = both[one, one] + both[other, other] - both[one, other]
+    return round(fmean(np.where(either, both[one, other] / np.maximum(either, 1), 1)), 6)

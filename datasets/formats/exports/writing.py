@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from datasets.formats.decoding import naming
 from datasets.formats.exports import archive, coco
 from datasets.formats.exports.contents import MANIFEST, File, FrozenSample, Options, Store, Written
@@ -35,6 +37,9 @@ def export_files(
         with naming(sample.name):
             return SampleWriter(sample, options, store, scratch).write()
 
+    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh
+    # pages for each, which otherwise takes longer than compressing a mask.
+    np.empty(2**24, np.uint8)
     written: list[Written] = []
     checksums: dict[str, str] = {}
     for one, files in in_threads(write, samples):

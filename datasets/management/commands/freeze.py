@@ -34,7 +34,7 @@ class Command(SiteCommand):
         )
         add("--seed", type=int, help="at first, 0")
         add("--resplit", action="store_true", help="place every sample afresh")
-        several = {"nargs": "*", "action": "extend", "metavar": "FACET"}
+        several: dict[str, Any] = {"nargs": "*", "action": "extend", "metavar": "FACET"}
         add("--stratify", **several, help="at first, situation; name none to stop")
         add("--group-by", **several, help="samples with one value stay on one side")
         add("--group-duplicates", action=BooleanOptionalAction, help="at first, on")
