@@ -84,6 +84,8 @@ def _shelve(examples: list[Example], model: dcl.Model, shelf: Shelf, reporter: R
 
 
 class _Alternating(loop.Task):
+    settling = 0.5  # A dark, undecided map has a deceptively low MAE.
+
     def __init__(self, model: dcl.Model, shelf: Shelf, train: int, validation: int) -> None:
         self.model, self.shelf, self.settings = model, shelf, model.settings
         self.train, self.validation = range(train), range(train, train + validation)

@@ -82,7 +82,7 @@ def _contrast(regions: np.ndarray, sizes: np.ndarray, unlike: np.ndarray) -> np.
 
 def _background(regions: np.ndarray) -> np.ndarray:
     """The border strips, and the regions that lie along them for much of their extent."""
-    pixels = list(np.indices(regions.shape))
+    pixels = np.meshgrid(*map(np.arange, regions.shape), indexing="ij")
     centres = region_means(regions, pixels)
     deviations = [np.abs(each - mean[regions]) for each, mean in zip(pixels, centres, strict=True)]
     tall, wide = region_means(regions, deviations).clip(1e-9)

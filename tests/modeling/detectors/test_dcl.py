@@ -5,6 +5,8 @@ from modeling.detectors import load_detector
 from modeling.detectors.dcl_fitting import train_dcl
 from modeling.detectors.dcl_segments import pooling_weights
 from modeling.detectors.dcl_settings import PRESETS, DCLSettings
+from modeling.detectors.features import scene_of
+from modeling.training.examples import Example
 from modeling.training.quick import Source
 from modeling.training.workspace import Workspace
 from tests.modeling.support import Killed, Recorder
@@ -12,19 +14,21 @@ from tests.modeling.support import Killed, Recorder
 TINY = {"weights": "random", "width_divisor": 16, "size": 32, "batch_size": 1, "frozen_blocks": 0}
 
 
-def test_both_streams_learn_in_turn_and_the_file_is_a_detector(examples, workspace):
-    space, pairs = workspace(), examples(range(3))
-    settings = DCLSettings(**TINY, steps=60, rounds=2, learning_rate=1e-3)
-    outcome = train_dcl(Source(pairs[:2], pairs[2:]), settings, space)
+def test_both_streams_learn_in_turn_and_the_file_is_a_detector(workspace):
+    mask = np.zeros((40, 40), bool)
+    mask[8:28, 10:30] = True
+    scene = scene_of(np.where(mask, 255, 20).astype(np.uint8), np.zeros((40, 40), np.uint8))
+    space, examples = workspace(), [Example("square", lambda: scene, lambda: mask)]
+    settings = DCLSettings(**TINY, steps=32, rounds=2, learning_rate=1e-3)
+    outcome = train_dcl(Source(examples, examples), settings, space)
     segment, pixel = (space.reporter.curve(f"{name} loss") for name in ("Segment", "Pixel"))
-    assert list(segment) == [*range(1, 16), *range(31, 46)]
-    for curve in (list(segment.values()), list(pixel.values())):
-        assert np.mean(curve[-4:]) < np.mean(curve[:4])
-    assert outcome.validation["mae"] < 0.3
-    scene, mask = pairs[0].scene(), pairs[0].mask() > 0
+    assert list(segment) == [*range(1, 9), *range(17, 25)]
+    assert segment[24] < segment[1]
+    assert pixel[32] < 0.8 * pixel[9]
+    assert outcome.selected_step > 16
     rgb, rgbn = (load_detector("dcl", f, space.model_file).predict(scene) for f in ("rgb", "rgbn"))
     assert rgb[mask].mean() > 2 * rgb[~mask].mean()
-    assert not np.array_equal(rgb, rgbn)
+    assert rgbn == pytest.approx(rgb / 2, abs=1)
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "sgd"])
