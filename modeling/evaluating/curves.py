@@ -40,7 +40,8 @@ def curve_chart(curves: Sequence[Curve], kind: str = "pr") -> dict[str, Any]:
         {"label": labelled(curve.label, curve.marks), "x": xs, "y": ys}
         for curve, (xs, ys) in zip(curves, drawn, strict=True)
     ]
-    return {"x": x, "y": y, "xRange": [lowest, top], "yRange": [0, 1], "lines": lines}
+    ranges = {"xRange": [lowest, top], "yRange": [0, 1]}
+    return {"x": x, "y": y, **ranges, "height": 280, "lines": lines}
 
 
 def curve_table(title: str, curves: Sequence[Curve], source: Source) -> Table:

@@ -19,6 +19,7 @@ from django.db import transaction
 
 from datasets.activity import start_job
 from datasets.formats.decoding import naming
+from datasets.imaging.spec import canonical_hash
 from datasets.models import Entry, Subset, Version
 from datasets.names import file_safe
 from modeling.catalogue import authorise
@@ -26,6 +27,7 @@ from modeling.detectors.catalogue import info_of
 from modeling.detectors.detector import Detector
 from modeling.evaluating.maps import check_archive, clean_name, maps_for, require_admin
 from modeling.evaluating.methods import AUTO, Method
+from modeling.evaluating.scoring import REVISION
 from modeling.models import Evaluation, TrainedModel
 from modeling.training.examples import check_bands
 from msod_site.accounts.models import User
@@ -161,7 +163,8 @@ def _forms_used(method: Method, entries: Sequence[Entry]) -> set[str]:
 def _start(
     method: Method, version: Version, subsets: str, user: User | None, foreground: bool
 ) -> Evaluation:
-    what = {**vars(method), "version": version, "subsets": subsets}
+    revision = canonical_hash([method.identity(), REVISION])
+    what = {**vars(method), "revision": revision, "version": version, "subsets": subsets}
     earlier = Evaluation.objects.filter(**what).exclude(job__status__in=UNSUCCESSFUL)
     if version.purged_at:
         earlier = earlier.filter(job__created_at__gt=version.purged_at)

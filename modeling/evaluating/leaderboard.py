@@ -13,6 +13,7 @@ from modeling.metrics.catalogue import FAMILIES, HEADLINE, METRICS, Family, fami
 from modeling.metrics.objects import CURVES
 from modeling.metrics.statistics import METHOD
 from modeling.models import Evaluation
+from msod_site.jobs.models import Status
 
 INTERVALS = f"In brackets: {METHOD}."
 _BRIEF = (*HEADLINE, "auc_judd", "shuffled_auc", "nss")
@@ -31,9 +32,20 @@ def with_methods(evaluations: QuerySet[Evaluation]) -> QuerySet[Evaluation]:
 
 
 def latest_on(version: Version, subsets: str = Subset.TEST) -> list[Evaluation]:
-    """Each method's newest evaluation, whether it is done or not."""
-    found = with_methods(Evaluation.objects.filter(version=version, subsets=subsets))
-    return list({each.method: each for each in found.order_by("pk")}.values())
+    """Each method's newest finished evaluation."""
+    return _newest(
+        Evaluation.objects.filter(version=version, subsets=subsets, overall__isnull=False)
+    )
+
+
+def unfinished_on(version: Version, subsets: str) -> list[Evaluation]:
+    """Of each method's newest evaluation, those that are under way or failed."""
+    found = Evaluation.objects.filter(version=version, subsets=subsets).defer("by_tag")
+    return [e for e in _newest(found) if e.job.status not in (Status.DONE, Status.CANCELLED)]
+
+
+def _newest(evaluations: QuerySet[Evaluation]) -> list[Evaluation]:
+    return list({each.method: each for each in with_methods(evaluations).order_by("pk")}.values())
 
 
 def summary_of(evaluation: Evaluation, tag: Tag | None = None) -> dict[str, Any]:

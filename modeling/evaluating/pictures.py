@@ -110,7 +110,7 @@ def side_by_side(evaluations: Sequence[Evaluation], entries: Sequence[Entry], fo
         maps = [_stretched(result) for result in results]
         panels.append(Panel(evaluation.label, maps, evaluation.marks))
     first = evaluations[0]
-    source = Source([(str(first.version), first.version_hash)], _MAPS)
+    source = Source.of([first.version], [])._replace(conventions=_MAPS)
     names = [entry.name for entry in entries]
     return picture_figure(f"Sample results on {first.data}", names, panels, source, format)
 

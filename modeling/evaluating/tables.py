@@ -15,7 +15,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from modeling.metrics.catalogue import METRICS, conventions_of
 from msod_site.errors import UserError
@@ -43,6 +43,7 @@ class Mark(NamedTuple):
 
 class Hashed(Protocol):
     hash: str
+    dataset: Any
 
 
 class Source(NamedTuple):
@@ -54,7 +55,8 @@ class Source(NamedTuple):
 
     @classmethod
     def of(cls, versions: Iterable[Hashed], metrics: Iterable[str]) -> Self:
-        return cls([(str(version), version.hash) for version in versions], conventions_of(metrics))
+        named = [(f"{v} (synthetic)" if v.dataset.synthetic else str(v), v.hash) for v in versions]
+        return cls(named, conventions_of(metrics))
 
     def lines(self) -> list[str]:
         named = [f"Version {name}, hash {digest}." for name, digest in self.versions]
@@ -243,13 +245,14 @@ def _latex(table: Table) -> str:
         body.append(_tex_line([label, *map(_tex_cell, row.cells)]))
         if any(cell.interval for cell in row.cells):
             ranges = (rf"{{\tiny {_tex_numbers(cell.range)}}}" for cell in row.cells)
+            body[-1] += "[-1ex]"
             body.append(_tex_line(["", *ranges]))
     notes = _tex(" ".join([*table.remarks(), *table.source.lines()]))
     lines = [
         r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
         r"\begin{table*}",
         r"\centering",
-        rf"\caption{{{_tex(table.title)}}}",
+        rf"\caption{{{_tex(table.title)}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
         r"\toprule",

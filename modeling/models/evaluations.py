@@ -61,6 +61,9 @@ class Evaluation(models.Model):
     detector = models.CharField(max_length=20, blank=True)
     maps = models.ForeignKey(MapSet, models.CASCADE, null=True, related_name="evaluations")
     mode = models.CharField(max_length=20, default="auto")
+    revision = models.CharField(
+        max_length=64, help_text="Changes with the method's or metrics' code"
+    )
     version = models.ForeignKey(Version, models.PROTECT, related_name="+")
     version_hash = models.CharField(max_length=64)
     subsets = models.CharField(max_length=20, default=Subset.TEST, help_text='Joined by "+"')

@@ -78,9 +78,10 @@ def detail(request: MemberRequest, dataset: Dataset, evaluation_id: int) -> Http
 
     choice = choice_of(request, evaluation)
     table = evaluation_table(evaluation, choice.family)
+    situations = [tag for tag in choice.tags if tag.facet == "situation"]
     curves = [
         curve._replace(label=tag.value if tag else "All images")
-        for tag in [None, *main_tags(evaluation)]
+        for tag in [None, *(situations or main_tags(evaluation))]
         for curve in curves_of([evaluation], tag)
     ]
     exports = {"scores": of_table(table)} | of_curves(
@@ -101,6 +102,7 @@ def detail(request: MemberRequest, dataset: Dataset, evaluation_id: int) -> Http
     context |= {
         "choice": choice,
         "metrics": metrics,
+        "undrawn": len(curves) > len(drawn),
         "table": replace(table, rows=[row._replace(marks=()) for row in table.rows]),
         "charts": {kind: curve_chart(drawn, kind) for kind in AXES if drawn},
         "page": page,

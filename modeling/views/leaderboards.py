@@ -50,9 +50,9 @@ def _board(request: MemberRequest, number: int) -> _Board:
     used = Evaluation.objects.filter(version=version).values_list("subsets", flat=True)
     evaluated = sorted(set(used), key=lambda each: (each != Subset.TEST, each)) or [Subset.TEST]
     subsets = asked if (asked := request.GET.get("subsets", "")) in evaluated else evaluated[0]
-    latest = leaderboard.latest_on(version, subsets)
-    done = [each for each in latest if each.overall]
-    pending = [each for each in latest if not each.overall]
+    # In this order, one that ends in between is in both lists and not in neither.
+    pending = leaderboard.unfinished_on(version, subsets)
+    done = leaderboard.latest_on(version, subsets)
     if choice := results.choice_of(request, done[0]) if done else None:
         done = leaderboard.ranked(done, choice.metric.key, choice.tag)
     return _Board(version, subsets, evaluated, done, pending, choice)

@@ -1,7 +1,7 @@
 """Evaluations, arranged for the pages that show them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -9,11 +9,9 @@ from django.urls import reverse
 
 from datasets.models import Entry
 from datasets.tags import sets_with
-from modeling.evaluating.curves import Curve, curve_chart
 from modeling.evaluating.leaderboard import Tag, families_of, tags_of
 from modeling.evaluating.pictures import visible_results
-from modeling.metrics import catalogue
-from modeling.metrics.catalogue import FIXATIONS, HEADLINE, OBJECTS, Family, Metric, family_of
+from modeling.metrics.catalogue import FIXATIONS, METRICS, OBJECTS, Family, Metric, family_of
 from modeling.models import Evaluation, ImageResult
 from modeling.training.examples import has_second_view
 from msod_site.accounts.models import User
@@ -62,7 +60,7 @@ def worst_first(
     results = visible_results(evaluation, user).filter(scores__has_key=key)
     if tag:
         results = results.filter(entry__tagset__in=sets_with(*tag))
-    descending = "-" if catalogue.METRICS[key].lower_is_better else ""
+    descending = "-" if METRICS[key].lower_is_better else ""
     return results.order_by(f"{descending}scores__{key}", "entry")
 
 
@@ -75,7 +73,7 @@ def comparisons(
             ("Prediction", url_in(evaluation, "modeling:prediction", result.pk)),
             ("Errors", errors_url(evaluation, result, key)),
         ]
-        caption = f"{catalogue.METRICS[key].label} {result.scores[key]:.3f}"
+        caption = f"{METRICS[key].label} {result.scores[key]:.3f}"
         return Comparison(result, sample_url(evaluation, result.entry), pictures, caption)
 
     return [one(result) for result in results]
@@ -121,25 +119,3 @@ def _views(entry: Entry, bands: Sequence[int]) -> list[tuple[str, str]]:
             (f"Band {bands[-1]}", f"band-{bands[-1] - 1}"),
         ]
     return views if has_second_view(scene, bands) else views[:1]
-
-
-METRICS = [catalogue.METRICS[key] for key in HEADLINE]
-
-
-class Cell(NamedTuple):
-    value: float
-    best: bool = False
-
-
-def cells(summary: Mapping[str, Any], rivals: Sequence[Mapping[str, Any]] = ()) -> list[Cell]:
-    """One for each metric. With two or more rivals, the best as printed is marked."""
-    row = []
-    for key, *_ in METRICS:
-        values = [round(rival[key], 3) for rival in rivals]
-        best = (min if key == "mae" else max)(values) if len(values) > 1 else None
-        row.append(Cell(summary[key], round(summary[key], 3) == best))
-    return row
-
-
-def pr_chart(summaries: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    return curve_chart([Curve(label, summary) for label, summary in summaries.items()])

@@ -9,8 +9,9 @@ from datasets import truth
 from datasets.catalogue import create_dataset
 from datasets.imaging.duplicates import fingerprint
 from datasets.models import Mask, Revision
-from modeling.detectors import Detector
+from modeling.detectors import DETECTORS, Detector
 from modeling.evaluating.launch import start_evaluation, start_evaluations
+from modeling.evaluating.leaderboard import latest_on
 from modeling.evaluating.methods import Method, stored_map
 from modeling.jobs import evaluate as jobs
 from modeling.metrics.fixations import score_fixations
@@ -106,6 +107,14 @@ def test_a_new_version_predicts_new_images_and_rescores_changed_masks(dataset, p
     assert "Reusing 2 of 4 results." in evaluation.job.log.values_list("text", flat=True)
     evaluate(replace(FT, mode="rgb"), evaluation.version)
     assert len(predicted) == 8
+
+
+def test_a_detector_whose_code_changed_is_run_again(version, predicted, monkeypatch):
+    before = evaluate(FT, version)
+    monkeypatch.setitem(DETECTORS, "ft", replace(DETECTORS["ft"], revision=1000))
+    after = evaluate(FT, version)
+    assert (latest_on(version), len(predicted)) == ([after], 8)
+    assert after != before
 
 
 def test_a_large_evaluation_is_split_and_a_retry_repeats_no_image(version, monkeypatch):

@@ -149,7 +149,7 @@ def test_predictions_come_worst_first_in_pages_and_by_situation(
     ]
     assert len(errors) == 4
     assert errors == sorted(errors, reverse=True)
-    shadow = client.get(page, {"situation": "shadow"}).context["page"]
+    shadow = client.get(page, {"tag": "situation: shadow"}).context["page"]
     assert [result.entry.tags["situation"] for result in shadow] == ["shadow"] * 2
 
 
@@ -159,7 +159,7 @@ def test_a_model_of_chosen_bands_is_shown_with_those_bands(dataset, admin, clien
     evaluation = evaluate(train("quick", version, {"bands": "9,5,2,16"}), version)
     text = client.get(evaluation.get_absolute_url()).text
     pictures = re.findall(r'<img src="(/datasets/[^"]+)"', text)
-    assert [client.get(each).status_code for each in pictures] == [200] * 4
+    assert [client.get(each).status_code for each in pictures] == [200] * 5
     assert "bands-8-4-1" in pictures[0]
     assert "band-15" in pictures[1]
 
