@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 SCREEN = (1920, 1080)
+STIMULI = tuple(f"{number:04}.png" for number in range(40))
 SAMPLE_US = 3333
 FIXATIONS_A_SHOWING = 18
 _HEADINGS = (
@@ -31,7 +32,7 @@ class Written(NamedTuple):
 def write_pro_lab(
     path: Path,
     size: int,
-    stimuli: Sequence[str] = tuple(f"{number:04}.png" for number in range(40)),
+    stimuli: Sequence[str] = STIMULI,
     *,
     shown: tuple[int, int] = (1440, 1080),
     encoding: str = "utf-8",

@@ -101,7 +101,7 @@ def _pictures(pairs: list[Pair], classes: list[str]) -> list[dict[str, Any]]:
 
 
 def _picture(drawing: Drawing, sample: Sample, classes: list[str]) -> bytes:
-    ranks = np.zeros((drawing.height, drawing.width), np.uint8)
+    ranks: np.ndarray = np.zeros((drawing.height, drawing.width), np.uint8)
     for region in drawing.regions:
         drawing.paint(ranks, region, min(classes.index(region.label), len(COLOURS)) + 1)
     step = max(1, max(sample.height, sample.width) // 800)

@@ -47,7 +47,7 @@ def decimal_mark(rows: Rows) -> str:
 def numbers(cells: pl.Series, lines: pl.Series, heading: str, file_mark: str) -> pl.Series:
     """Tidy cells as floats, null where missing. Refuses what is no number, or could be two."""
     text = cells.str.normalize("NFKC").str.replace_all("[−–]", "-").str.replace_all("[ '’]", "")
-    text = text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)  # type: ignore[arg-type]
+    text = text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
     mark = _column_mark(text)
     if not mark and (doubtful := _doubtful(text, file_mark)).any():
         at = doubtful.arg_true()[0]

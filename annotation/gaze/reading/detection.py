@@ -16,6 +16,7 @@ from msod_site.errors import UserError
 
 _USUAL_SCREEN = (1920, 1080)
 _WINDOW_MS = 200  # I2MC's own: at most one saccade fits in it.
+_MERGE_MS = 30  # Its own too, but less than one step of a slow tracker.
 _PAUSE_MS = 1000
 _RATES = (25, 5000)
 _FOUND = {"x": pl.Float64, "y": pl.Float64, "start": pl.Float64, "duration": pl.Float64}
@@ -108,6 +109,7 @@ def _i2mc(
         "downsampFilter": False,
         "windowtimeInterp": settings.max_gap_ms / 1000,
         "maxMergeDist": settings.merge_px,
+        "maxMergeTime": max(_MERGE_MS, 2.5 * step),
         "minFixDur": settings.min_duration_ms,
     }
     with warnings.catch_warnings(action="ignore"):

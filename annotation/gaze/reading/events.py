@@ -135,7 +135,7 @@ def _from_samples(rows: pl.DataFrame, key: list[str]) -> pl.DataFrame:
     """Samples that the tracker has classed: a fixation is their mean, and lasts while they do."""
     if "start" not in rows:
         raise UserError("It has neither durations nor timestamps. Export it with one of them.")
-    step = pl.col("start").diff()
+    step = pl.col("start").diff().over(key)
     interval = rows.select(step.filter(step > 0).median()).item() or 0
     return rows.with_columns(
         pl.mean("x", "y").over(key),

@@ -252,7 +252,7 @@ def _joined(recordings: list[Recording]) -> Recording:
     new = frame.select(pl.col("file") == pl.min("file").over(same)).to_series().to_numpy()
     return replace(
         first,
-        **{name: array[new] for name, array in arrays.items()},  # type: ignore[arg-type]
+        **{name: array[new] for name, array in arrays.items()},
         screen=first.screen if len(screens) == 1 else None,
         names_observers=any(each.names_observers for each in recordings),
         notices=tuple(dict.fromkeys(notice for each in recordings for notice in each.notices)),

@@ -30,7 +30,7 @@ def read_matlab(path: Path) -> Recording:
             image
             for value in variables.values()
             for image in _structs(value)
-            if {"img", "subjects"} <= set(image.dtype.names)
+            if {"img", "subjects"} <= set(image.dtype.names or ())
         ]
         if not images:
             raise UserError(f"It holds no fixations in OSIE's form: {_OSIE}.")

@@ -54,7 +54,7 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
 
 
 def _parts(annotation: Json, height: int, width: int) -> Iterator[Callable[[], Patch]]:
-    outlines = annotation.get("segmentation")
+    outlines: Any = annotation.get("segmentation")
     if isinstance(outlines, dict) and outlines:
         if list(outlines["size"]) != [height, width]:
             raise UserError(f"A mask's size is not its image's {width} × {height}.")

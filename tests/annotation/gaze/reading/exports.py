@@ -98,6 +98,20 @@ Fix number|Timestamp|Duration|GazepointX|GazepointY
 1|0|200|10|20
 2|250|300|30|40
 """),
+    "tobii-clearview-cmd": table("""
+Timestamp|Fixation|GazepointX|GazepointY
+0|1|9|20
+100|1|11|20
+200||50|50
+300|2|30|40
+400|2|30|40
+500|2|30|40
+"""),
+    "pupil-cloud-reference-image": """duration [ms],fixation detected in reference image,\
+fixation x [px],fixation y [px]
+200,true,10,20
+300,false,,
+""",
     "eyelink-asc": ASC,
     "eyelink-dataviewer": table("""
 RECORDING_SESSION_LABEL|EYE_USED|CURRENT_FIX_START|CURRENT_FIX_DURATION|CURRENT_FIX_X|\

@@ -227,3 +227,35 @@ def test_an_asc_file_without_events_goes_through_the_detector(saved):
     rows = [f"{1000 + at * 4}\t{x:.1f}\t{y:.1f}\t900" for at, (x, y) in simulated_gaze(250)]
     content = "\n".join(["START 1000 LEFT SAMPLES", *rows]).replace("nan", ".")
     assert read_recording(saved(content)).x == pytest.approx([x for x, _ in TARGETS], abs=3)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "rate"),
+    [
+        ("Time|Type|Trial|L POR X [px]|L POR Y [px]", "{us}|SMP|1|{x}|{y}", 50),
+        ("Recording timestamp|Gaze point X|Gaze point Y", "{ms}|{x}|{y}", 60),
+        ("RecordingTimestamp|GazePointX (ADCSpx)|GazePointY (ADCSpx)", "{ms}|{x}|{y}", 30),
+        ("gaze_timestamp|x_norm|y_norm", "{s}|{x_norm}|{y_norm}", 200),
+    ],
+)
+def test_each_vendors_raw_samples_have_their_own_unit_of_time(saved, header, row, rate):
+    lines = [header]
+    for at, (x, y) in simulated_gaze(rate):
+        times = {"s": at / rate, "ms": round(at * 1e3 / rate), "us": round(at * 1e6 / rate)}
+        lines.append(row.format(**times, x=x, y=y, x_norm=x / 1920, y_norm=y / 1080))
+    recording = read_recording(saved(table("\n".join(lines))))
+    assert recording.start_ms == pytest.approx([0, 500, 1000], abs=70)
+
+
+def test_pro_lab_without_the_medias_place_or_durations_uses_what_it_has(saved):
+    content = table("""
+Recording timestamp [ms]|Eye movement type|Fixation point X [DACS px]|Fixation point Y [DACS px]|\
+Fixation point X [MCS norm]|Fixation point Y [MCS norm]
+0|Fixation|900|500|0,25|0,5
+100|Fixation|900|500|0,25|0,5
+200|Saccade||||
+300|Fixation|950|500|0,75|0,5
+""")
+    recording = read_recording(saved(content))
+    assert recording.space == "media_norm"
+    assert [row[2:] for row in listed(recording)] == [(0.25, 0.5, 0, 200), (0.75, 0.5, 300, 100)]

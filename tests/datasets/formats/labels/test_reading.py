@@ -1,9 +1,11 @@
+import base64
 import json
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from datasets.formats.images import encode_png
 from datasets.formats.labels.reading import read_labels
 from msod_site.errors import UserError
 from tests.datasets.formats.labels import writers
@@ -12,6 +14,10 @@ from tests.factories import box
 
 PERCENT = (np.array(SQUARE) / (0.64, 0.48)).tolist()
 CORNER = {"x": 25, "y": 25}
+
+
+def painted(mask):
+    return base64.b64encode(encode_png(np.dstack([mask * 0] * 3 + [mask * 255]))).decode()
 
 
 def coco_with(**fields):
@@ -59,6 +65,9 @@ def everything(drawing):
         writers.labelme(
             {"label": "cat", "points": [[35, 31], [16, 12]], "shape_type": "rectangle"}
         ),
+        writers.label_studio({"imageDataURL": f"data:image/png;base64,{painted(box())}"}),
+        writers.label_studio({"closed": True, "vertices": [{"x": x, "y": y} for x, y in PERCENT]}),
+        writers.cvat('<box label="cat" xtl="16" ytl="12" xbr="36" ybr="32"/>'),
         writers.cvat('<mask label="cat" rle="0, 400" left="16" top="12" width="20" height="20"/>'),
         writers.cvat('<polygon label="cat" points="16,12;36,12;36,32;16,32"/><tag label="day"/>'),
     ],
