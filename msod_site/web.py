@@ -1,7 +1,10 @@
 """The web server: `python -m msod_site.web HOST PORT`."""
 
+import multiprocessing
+import os
 import signal
 import sys
+import threading
 
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
@@ -13,7 +16,15 @@ from granian.log import LogLevels
 from msod_site.processes import end_with_parent
 
 
+def _end_with_the_server() -> None:
+    """Granian's own processes would outlive a killed one, and keep the port."""
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(1)
+
+
 def load(target: str) -> WSGIHandler:
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
     application = get_wsgi_application()
     get_resolver().check()  # Import the views now, not during someone's first request.
     return application

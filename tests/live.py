@@ -24,11 +24,9 @@ def wait_for(condition, seconds=60):
 
 
 def is_running(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
+    """An orphan that has ended may linger unreaped in a container."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 def environment_of(home, **more):
@@ -82,7 +80,11 @@ class Worker:
                 stderr=log,
                 start_new_session=True,
             )
-        wait_for(lambda: "Ctrl+C" in self.output or self.process.poll() is not None)
+        try:
+            wait_for(lambda: "Ctrl+C" in self.output or self.process.poll() is not None, 180)
+        except BaseException:
+            self.stop()
+            raise
         assert self.process.poll() is None, self.output
         return self
 

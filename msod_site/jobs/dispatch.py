@@ -56,11 +56,11 @@ def obstacle(job: Job, workers: Sequence[Worker]) -> str:
     if takers(job, workers):
         return ""
     if job.home:
-        return "It needs the files of the machine where it was started, and no worker runs there."
+        return "It needs the files of the machine where it was started, and none runs there."
     if not workers:
-        return "No worker is running. Start one with “msod worker”."
+        return "None is running. Start one with “msod worker”."
     queue = queue_of(job, workers)
-    return f"No worker takes the {queue} queue. Start one with “msod worker --queues {queue}”."
+    return f"None serves the {queue} queue. Start one with “msod worker --queues {queue}”."
 
 
 def send(job_id: int) -> None:

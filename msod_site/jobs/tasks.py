@@ -35,12 +35,13 @@ def run_job(job_id: int) -> None:
     command = python_module("msod_site.jobs.child", job_id, attempt)
     with (
         attempts.folder(job_id, attempt) as scratch,
-        # In a session of its own, so that Ctrl+C reaches the worker, which hands the job back.
+        # In a group of its own, so that Ctrl+C reaches the worker, which hands the job back.
+        # Not a session: Linux may share the processor equally between those, however nice.
         subprocess.Popen(
             command,
             env=os.environ | {blobs.SCRATCH_VARIABLE: str(scratch)},
             stdin=subprocess.PIPE,
-            start_new_session=True,
+            process_group=0,
         ) as child,
     ):
         try:

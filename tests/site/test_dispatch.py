@@ -77,7 +77,7 @@ def test_the_pages_say_when_no_worker_can_take_a_job(dataset, admin, outsider, c
     running("bench:1", "short")
     pages = [reverse("jobs:workers"), reverse("datasets:job", args=[dataset.pk, job.pk])]
     for url in pages:
-        assert "No worker takes the long queue" in client_of(admin).get(url).text
+        assert "None serves the long queue" in client_of(admin).get(url).text
     for viewer, sees in ((outsider, False), (person("site admin", is_superuser=True), True)):
         text = client_of(viewer).get(pages[0]).text
         assert "bench:1" in text and ("orchard" in text) == sees

@@ -95,7 +95,7 @@ def test_saves_go_on_during_an_import_whose_process_is_killed(site, dataset, tmp
         save(tmp_path / f"{number}.png", texture(number))
     savers = crowd("labelling", 2, 3000, raters=2)
     job = batches.ingest(dataset, tmp_path, Rule())
-    pid = int(wait_for(lambda: process_of(site, job)))
+    pid = int(wait_for(lambda: process_of(site, f"jobs.child {job.pk} ")))
     with saving(savers, site.port):
         wait_for(dataset.samples.exists)
         with transaction.atomic(), suppress(ProcessLookupError):
@@ -109,10 +109,10 @@ def test_saves_go_on_during_an_import_whose_process_is_killed(site, dataset, tmp
     assert dataset.samples.count() == dataset.imports.get().changes.count() == 240
 
 
-def process_of(site, job):
+def process_of(site, words):
     for pid in family(site.process.pid):
         command = subprocess.run(["ps", "-ww", "-o", "args=", "-p", str(pid)], capture_output=True)
-        if f"jobs.child {job.pk} ".encode() in command.stdout:
+        if words.encode() in command.stdout:
             return pid
     return None
 
@@ -162,6 +162,17 @@ def test_a_corrupt_file_fails_a_job_and_a_command_with_its_name(site, dataset, t
     export = msod(settings.HOME, "export", "orchard", tmp_path / "out")
     assert export.returncode == 1 and f"{name} is corrupt" in export.stderr
     assert not list(tmp_path.rglob("*.png"))
+
+
+def test_a_killed_web_server_leaves_no_process_and_is_started_again(site):
+    savers = crowd("labelling", 2, 3000, raters=2)
+    server = family(process_of(site, "msod_site.web"))
+    with saving(savers, site.port):
+        more_saves(savers)
+        os.kill(server[0], signal.SIGKILL)
+        wait_for(lambda: not any(map(is_running, server)))
+        more_saves(savers)
+    assert none_lost(savers)
 
 
 def test_a_site_killed_in_mid_save_with_its_worker_loses_nothing(site, tmp_path):

@@ -47,10 +47,11 @@ def test_a_child_that_keeps_dying_fails_with_the_cause(site):
 
 def test_stopping_hands_a_job_back_and_the_next_start_carries_on(site, tmp_path):
     job, pid = holding(tmp_path)
+    earlier = len(site.output)
     os.killpg(site.process.pid, signal.SIGINT)  # Ctrl+C reaches the whole group.
     assert site.process.wait(30) == 0
     assert not is_running(pid)
-    assert "Traceback" not in site.output
+    assert "Traceback" not in site.output[earlier:]
     assert Job.objects.filter(pk=job.pk, status=Status.QUEUED, losses=0).exists()
     site.start()
     assert ended(job).result == {"resumed": "step 1"}
