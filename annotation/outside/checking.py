@@ -111,4 +111,6 @@ def _picture(drawing: Drawing, sample: Sample, classes: list[str]) -> bytes:
     palette = np.array([list(bytes.fromhex(colour[1:])) for colour in (REST, *COLOURS, REST)])
     edge = cv2.morphologyEx(ranks, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     opacity = ((ranks > 0) * np.where(edge, 1, 0.45))[..., None]
-    return encode_jpeg((rgb * (1 - opacity) + palette[ranks] * opacity).astype(np.uint8))
+    return encode_jpeg(
+        (rgb * (1 - opacity) + palette[ranks.astype(int)] * opacity).astype(np.uint8)
+    )
