@@ -9,6 +9,8 @@ COMMANDS = {
     "serve": "start the site and a worker",
     "worker": "start a worker alone",
     "ingest": "import a folder, archive or file",
+    "labels": "import labels from other tools",
+    "gaze": "import an eye tracker's export",
     "freeze": "make a version of a dataset",
     "export": "write a version as folders",
     "train": "train a model on a version",
@@ -23,6 +25,7 @@ COMMANDS = {
     "align": "estimate the alignment of an RGB and a NIR image",
     "fixations": "read an eye tracker's export",
     "merge": "merge several raters' masks into one",
+    "token": "make an API token",
     "changepassword": "set a person's password",
 }
 
