@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,6 +19,15 @@ class Example:
     scene: Callable[[], Scene]
     mask: Callable[[], np.ndarray] | None = None
     """None when there is no ground truth. That differs from an empty mask, which is an answer."""
+
+
+class View(NamedTuple):
+    """What one branch sees of a scene."""
+
+    image: np.ndarray
+    """uint8 (rows, columns) or (rows, columns, 3)."""
+    measured: np.ndarray | None = None
+    """Boolean (rows, columns), if the view may not reach everywhere."""
 
 
 def labelled(examples: Sequence[Example]) -> list[Example]:
@@ -53,6 +63,25 @@ def second_view(scene: Scene, bands: Sequence[int] = ()) -> np.ndarray | None:
         return scene.nir()
     check_bands(scene, bands)
     return scene.levels(bands[3] - 1) if len(bands) == 4 else None
+
+
+def measured_second_view(scene: Scene, bands: Sequence[int] = ()) -> View | None:
+    """The second view, and where it reaches: an aligned one seldom fills the frame."""
+    image = second_view(scene, bands)
+    band = bands[-1] - 1 if bands and scene.kind == "cube" else scene.nir_band
+    if image is None or band is None:
+        return None
+    # What was not measured is shown as black.
+    return View(image, None if image.all() else np.isfinite(scene.band(band)))
+
+
+def views_in(scene: Scene, mode: str, bands: Sequence[int] = ()) -> list[View]:
+    """The views that a test mode shows. With shared weights, RGB in both branches is one pass."""
+    second = None if mode in ("rgb", "rgb2") else measured_second_view(scene, bands)
+    if second is None and mode in ("rgbn", "nir"):
+        raise UserError(f"The {mode.upper()} mode needs a NIR view, and this sample has none.")
+    first = None if mode == "nir" else View(first_view(scene, bands))
+    return [view for view in (first, second) if view]
 
 
 def resized(image: np.ndarray, rows: int, columns: int) -> np.ndarray:

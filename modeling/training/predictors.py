@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
-import torch
 
 from datasets.imaging.scene import Scene
 from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
+from modeling.training.fcn_model import FCNModel
+from modeling.training.memory import enough_memory
 from modeling.training.paired_translator import PairedTranslator
 from modeling.training.saliency import SaliencyModel
 from modeling.training.settings.quick import MODES
@@ -20,7 +21,6 @@ from modeling.training.workspace import Fetch, uncached
 from msod_site.errors import UserError
 
 LARGEST_FILE = 1_500_000_000  # DINOv2-large with every block unfrozen has 1.2 GB
-_FCN = "fcn"
 
 AnyTranslator = Translator | PairedTranslator
 
@@ -64,8 +64,8 @@ def load_saliency_model(path: Path, cache: Fetch = uncached) -> SaliencyModel:
     return model
 
 
-def load_translator(path: Path) -> AnyTranslator:
-    model = _restore(path, *checkpoints.load(path), uncached)
+def load_translator(path: Path, cache: Fetch = uncached) -> AnyTranslator:
+    model = _restore(path, *checkpoints.load(path), cache)
     if not isinstance(model, AnyTranslator):
         raise UserError("That model makes saliency maps, not pseudo-NIR images.")
     return model
@@ -85,8 +85,9 @@ def describe_model(path: Path) -> tuple[Literal["saliency", "translator"], dict[
         tensors, header = checkpoints.load(path)
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise UserError(f"{path.name} has weights that are not numbers (NaN or infinite).")
-        if header.get("kind") == SaliencyModel.KIND:
-            settings = SaliencyModel.check(tensors, header)
+        made = _class_of(path, header)
+        if made in (SaliencyModel, PairedTranslator):  # Restoring them would fetch a backbone.
+            settings = made.check(tensors, header)
         else:
             settings = _restore(path, tensors, header, uncached).settings
     kind: Literal["saliency", "translator"]
@@ -95,18 +96,19 @@ def describe_model(path: Path) -> tuple[Literal["saliency", "translator"], dict[
 
 
 def _restore(path: Path, tensors: Tensors, header: dict[str, Any], cache: Fetch) -> Any:
-    kind = header.get("kind")
+    made = _class_of(path, header)
     with _understanding(path):
-        if kind == SaliencyModel.KIND:
-            return SaliencyModel.restore(tensors, header, cache)
-        if kind == Translator.KIND and header.get("recipe") == PairedTranslator.RECIPE:
-            return PairedTranslator.restore(tensors, header)
-        if kind == Translator.KIND:
+        if made is Translator:
             return Translator.restore(tensors, header)
-        if kind == _FCN:
-            from modeling.training.fcn import FCNModel  # It imports this module.
+        return made.restore(tensors, header, cache)
 
-            return FCNModel.restore(tensors, header)
+
+def _class_of(path: Path, header: dict[str, Any]) -> Any:
+    if header.get("kind") == Translator.KIND:
+        return PairedTranslator if header.get("recipe") == PairedTranslator.RECIPE else Translator
+    for made in (SaliencyModel, FCNModel):
+        if header.get("kind") == made.KIND:
+            return made
     raise UserError(f"{path.name} holds no model that this MSOD knows.")
 
 
@@ -114,9 +116,8 @@ def _restore(path: Path, tensors: Tensors, header: dict[str, Any], cache: Fetch)
 def _understanding(path: Path) -> Iterator[None]:
     """A header may hold anything, and torch refuses unfitting weights with a RuntimeError."""
     try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise UserError(f"The device has too little free memory for {path.name}.") from error
+        with enough_memory():
+            yield
     except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(
             f"The weights in {path.name} don't fit the model that its header describes."

@@ -9,40 +9,53 @@ from torch import Tensor
 from datasets.formats.decoding import naming
 from modeling.metrics.objects import score_image, summarise
 from modeling.networks.quick import Views
-from modeling.training.examples import Example, resized
-from modeling.training.saliency import Encoded, SaliencyModel
+from modeling.training.examples import Example, View, has_second_view, resized
+from modeling.training.predictors import AnyTranslator
+from modeling.training.saliency import Encoded, SaliencyModel, as_map
 from modeling.training.tensors import grid_png, stacked
-from modeling.training.translator import Translator
 from modeling.training.workspace import Shelf
 from msod_site.reporting import Reporter
 
 SHOWN = 6
+_VIEW_NAMES = ("image", "second view", "third view")
 
 
 class Prepared:
     def __init__(self, title: str, model: SaliencyModel, shelf: Shelf) -> None:
         self.title, self.model, self.shelf = title, model, shelf
         self.view_counts: list[int] = []
+        self.has_pseudo_nir = False
 
     def __len__(self) -> int:
         return len(self.view_counts)
 
     def fill(
-        self, examples: Sequence[Example], reporter: Reporter, translator: Translator | None = None
+        self,
+        examples: Sequence[Example],
+        reporter: Reporter,
+        translator: AnyTranslator | None = None,
+        *,
+        fitted: bool = False,
     ) -> "Prepared":
-        """Encode the examples. A translator gives a second view to those that lack one."""
+        """Encode the examples. A translator gives a second view to those that lack one.
+
+        They are `fitted` if the model's projections of cubes were learned from them.
+        """
+        model = self.model
         for index, example in enumerate(examples):
             reporter.progress(index, len(examples), f"Preparing the {self.title} images")
             with naming(example.name):
-                views = self.model.views_of(example.scene())
-            if translator and len(views) == 1:
-                views.append(translator.translate(views[0]))
+                scene, mask = example.scene(), example.mask() if example.mask else None
+                views = model.views_of(scene, fitted_mask=mask if fitted else None)
+            if translator and not has_second_view(scene, model.settings.bands):
+                views.insert(1, View(translator.translate(views[0].image)))
+                self.has_pseudo_nir = True
             for branch, view in enumerate(views):
-                for part, array in self.model.encode(view)._asdict().items():
+                for part, array in model.encode(view, model.grid)._asdict().items():
                     self.shelf[self.title, index, branch, part] = array
-            if example.mask:
-                salient = (example.mask() > 0).astype(np.uint8) * 255
-                self.shelf[self.title, index] = resized(salient, self.model.side, self.model.side)
+            if mask is not None:
+                salient = (mask > 0).astype(np.uint8) * 255
+                self.shelf[self.title, index] = resized(salient, model.side, model.side)
             self.view_counts.append(len(views))
         return self
 
@@ -60,9 +73,8 @@ class Prepared:
             views = views._replace(pixels=pixels.contiguous(memory_format=torch.channels_last))
         if rng.random() < 0.5:
             return views, truth
-        # Mirrored features stand in for the mirrored image's, which would double the cache.
-        features = None if views.features is None else views.features.flip(3)
-        return Views(views.pixels.flip(3), features, views.paired), truth.flip(3)
+        pixels, seen = views.pixels.flip(3), views.seen.flip(3)
+        return views._replace(pixels=pixels, seen=seen, mirrored=True), truth.flip(3)
 
     def scores(self) -> dict[str, float]:
         """MAE and max-F at the network's own resolution. Nothing, if there are no samples."""
@@ -77,9 +89,11 @@ class Prepared:
     def picture(self) -> tuple[str, bytes]:
         """A few samples, spread through the subset, with what the network makes of them."""
         indices = range(0, len(self), max(len(self) // SHOWN, 1))[:SHOWN]
-        rows = {"image": [self._encoded(index)[0].pixels for index in indices]}
-        if any(self.view_counts[index] == 2 for index in indices):
-            rows["second view"] = [self._encoded(index)[-1].pixels for index in indices]
+        samples = [self._encoded(index) for index in indices]
+        rows = {
+            name: [views[min(branch, len(views) - 1)].pixels for views in samples]
+            for branch, name in enumerate(_VIEW_NAMES[: max(map(len, samples))])
+        }
         if (self.title, 0) in self.shelf:
             rows["ground truth"] = [self.shelf[self.title, index] for index in indices]
         rows["prediction"] = [self._map(index) for index in indices]
@@ -93,4 +107,4 @@ class Prepared:
         ]
 
     def _map(self, index: int) -> np.ndarray:
-        return self.model.maps(self.views([index]), self.model.side, self.model.side)[0]
+        return as_map(self.model.infer(self._encoded(index))[0])

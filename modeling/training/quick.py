@@ -8,21 +8,30 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from modeling.networks.quick import Logits
+from modeling.networks.quick import Logits, QuickNetwork
 from modeling.training.examples import Example, labelled
-from modeling.training.loop import Outcome, Task, batch_of, descend, fit, schedule
+from modeling.training.loop import Losses, Outcome, Task, batch_of, descend, fit, schedule
 from modeling.training.losses import saliency_loss
-from modeling.training.predictors import load_saliency_model, load_translator
+from modeling.training.memory import enough_memory
+from modeling.training.predictors import AnyTranslator, load_saliency_model, load_translator
 from modeling.training.prepared import Prepared
 from modeling.training.saliency import SaliencyModel
-from modeling.training.settings.quick import AdaptSettings, QuickSettings
-from modeling.training.translator import Translator
-from modeling.training.workspace import Shelf, Workspace
+from modeling.training.settings.quick import (
+    ARCHITECTURE,
+    FRESH_RATE,
+    TUNING_RATE,
+    AdaptSettings,
+    QuickSettings,
+    cost_of,
+)
+from modeling.training.workspace import Fetch, Shelf, Workspace
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 
 COARSE_WEIGHT = 0.4
 WEIGHT_DECAY = 0.05
+BACKBONE_BOOST = 0.07  # the unfrozen blocks' share of the learning rate
+TRUST_BOOST = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ class Source:
         model: SaliencyModel,
         shelf: Shelf,
         reporter: Reporter,
-        translator: Translator | None = None,
+        translator: AnyTranslator | None = None,
     ) -> tuple[Prepared, Prepared]:
         train, validation = labelled(self.train), labelled(self.validation)
         if not train:
@@ -46,8 +55,10 @@ class Source:
         reporter.log(f"Training on {len(train):,} samples, validating on {len(validation):,}.")
         if left_out := len(self.train) + len(self.validation) - len(train) - len(validation):
             reporter.log(f"Samples left out for lack of ground truth: {left_out:,}.")
+        if not model.settings.bands:
+            model.projections.fit(train, reporter)
         return (
-            Prepared("training", model, shelf).fill(train, reporter, translator),
+            Prepared("training", model, shelf).fill(train, reporter, translator, fitted=True),
             Prepared("validation", model, shelf).fill(validation, reporter, translator),
         )
 
@@ -60,47 +71,68 @@ def train_quick(
     *,
     translator: Path | None = None,
 ) -> Outcome:
-    """Train and write `workspace.model_file`. A `start` model sets the backbone and size."""
-    pseudo = load_translator(translator) if translator else None
+    """Train and write `workspace.model_file`.
+
+    A `start` model sets the fields in `ARCHITECTURE`. The `translator` makes pseudo-NIR for the
+    samples that have no NIR of their own.
+    """
+    pseudo = load_translator(translator, workspace.cache) if translator else None
+    rate = settings.learning_rate or (TUNING_RATE if start else FRESH_RATE)
     torch.manual_seed(settings.seed)
-    if start is None:
-        model = SaliencyModel(settings, workspace.cache)
-    else:
-        model = load_saliency_model(start, workspace.cache)
-        earlier = model.settings
-        model.settings = replace(settings, backbone=earlier.backbone, size=earlier.size)
-    with Shelf(workspace.folder) as shelf:
+    model = _model(replace(settings, learning_rate=rate), start, workspace.cache)
+    _, need = cost_of(model.settings, len(source.train))
+    with enough_memory(need), Shelf(workspace.folder) as shelf:
         train, validation = source.prepare(model, shelf, workspace.reporter, pseudo)
-        task = Supervised(train, validation, settings)
+        task = Supervised(train, validation, settings, rate)
         steps = settings.steps_for(len(train))
         outcome = fit(task, steps=steps, seed=settings.seed, workspace=workspace)
     model.save(workspace.model_file)
     return outcome
 
 
-class Supervised(Task):
-    def __init__(
-        self, train: Prepared, validation: Prepared, settings: QuickSettings | AdaptSettings
-    ) -> None:
-        self.train, self.validation, self.settings = train, validation, settings
-        self.product = train.model.network
-        self.modules = nn.ModuleDict({"saliency": self.product})
-        self.optimisers = [
-            torch.optim.AdamW(self.product.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-        ]
+def _model(settings: QuickSettings, start: Path | None, cache: Fetch) -> SaliencyModel:
+    if start is None:
+        return SaliencyModel(settings, cache)
+    model = load_saliency_model(start, cache)
+    kept = {name: getattr(model.settings, name) for name in ARCHITECTURE}
+    model.settings = replace(settings, bands=settings.bands or model.settings.bands, **kept)
+    return model
 
-    def step(self, number: int, steps: int, rng: np.random.Generator) -> dict[str, float]:
+
+class Supervised(Task):
+    # While the learning rate is high, a good score on a few dozen images is mostly luck.
+    settling = 0.5
+
+    def __init__(
+        self,
+        train: Prepared,
+        validation: Prepared,
+        settings: QuickSettings | AdaptSettings,
+        rate: float,
+    ) -> None:
+        self.train, self.validation, self.settings, self.rate = train, validation, settings, rate
+        self.product = network = train.model.network
+        # Pseudo-NIR knows nothing that its RGB does not, so it would teach distrust of real NIR.
+        network.trust.requires_grad_(not train.has_pseudo_nir)
+        self.modules = nn.ModuleDict({"saliency": network})
+        self.optimisers = [_optimiser(network)]
+
+    def step(self, number: int, steps: int, rng: np.random.Generator) -> Losses:
         _, loss = self.supervise(number, steps, rng)
         descend(self.optimisers[0], loss)
-        return {"Saliency loss": loss.item()}
+        return {"Saliency loss": loss.detach()}
 
     def supervise(self, number: int, steps: int, rng: np.random.Generator) -> tuple[Logits, Tensor]:
         """Set this step's learning rate, and predict its labelled batch."""
-        schedule(self.optimisers[0], self.settings.learning_rate, number, steps)
+        schedule(self.optimisers[0], self.rate, number, steps)
         views, truth = self.train.batch(self.indices(self.train, number), rng)
         logits = self.product(views)
-        coarse_loss = saliency_loss(logits.coarse, truth)
-        return logits, saliency_loss(logits.fine, truth) + COARSE_WEIGHT * coarse_loss
+        # Each view must find the object alone too, so that any other may be missing.
+        own_truth = truth[views.present.nonzero()[:, 0]]
+        loss = saliency_loss(logits.own, own_truth)
+        if len(own_truth) > len(truth):
+            loss = (loss + saliency_loss(logits.fused, truth)) / 2
+        return logits, loss + COARSE_WEIGHT * saliency_loss(logits.coarse, own_truth)
 
     def indices(self, subset: Prepared, number: int) -> list[int]:
         return batch_of(len(subset), self.settings.batch_size, number, self.settings.seed)
@@ -110,3 +142,12 @@ class Supervised(Task):
 
     def picture(self) -> tuple[str, bytes]:
         return (self.validation if len(self.validation) else self.train).picture()
+
+
+def _optimiser(network: QuickNetwork) -> torch.optim.AdamW:
+    boosts = {"encoder.tail.": BACKBONE_BOOST, "trust.": TRUST_BOOST, "": 1.0}
+    left, groups = dict(network.named_parameters()), []
+    for prefix, boost in boosts.items():
+        weights = [left.pop(name) for name in list(left) if name.startswith(prefix)]
+        groups.append({"params": weights, "boost": boost})
+    return torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)

@@ -24,7 +24,7 @@ def batch_setting(default: int, help_text: str) -> Any:
     return setting(default, "Batch size", help_text, low=1, high=256)
 
 
-def rate_setting(default: float, help_text: str) -> Any:
+def rate_setting(default: float | None, help_text: str) -> Any:
     return setting(default, "Learning rate", help_text, low=1e-9, high=1.0)
 
 

@@ -29,7 +29,9 @@ BACKBONES = {
 # What a model that continues from another must share with it.
 ARCHITECTURE = ("backbone", "size", "unfreeze")
 PATCH = 14
-PASSES = 14
+PASSES = 22
+FRESH_RATE, TUNING_RATE = 3e-3, 1e-3
+GLANCE = 12 * PATCH  # the side at which a paired translator's backbone sees an image
 
 
 class _Transformer(NamedTuple):
@@ -79,7 +81,9 @@ class QuickSettings(Settings):
         None, f"Blank makes {PASSES} passes over the images, or at least 200 steps."
     )
     batch_size: int = batch_setting(8, "Samples in each step.")
-    learning_rate: float = rate_setting(3e-3, "The decoder's peak, between a warm-up and a decay.")
+    learning_rate: float | None = rate_setting(
+        None, f"The decoder's peak. Blank is {FRESH_RATE}, or {TUNING_RATE} from an earlier model."
+    )
 
     def __post_init__(self) -> None:
         if self.unfreeze > (blocks := _TRANSFORMERS[self.backbone].blocks):
@@ -115,18 +119,23 @@ class AdaptSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class PairedSettings(Settings):
-    size: int = setting(
-        64,
-        "Image size",
-        "The network looks at a square of this side. Its output has the input's full detail.",
-        low=16,
-        high=512,
-        unit=8,
+    backbone: str = setting(
+        "dinov2-small",
+        "Backbone",
+        "DINOv2 tells what each place shows. From scratch, only colour and texture count.",
+        choices=BACKBONES,
     )
-    width: int = setting(16, "Width", "Channels of the first layer.", low=2, high=128)
-    steps: int = steps_setting(1500)
-    batch_size: int = batch_setting(8, "Pairs in each step.")
-    learning_rate: float = rate_setting(3e-3, "The peak, between a warm-up and a decay.")
+    size: int = setting(
+        256,
+        "Image size",
+        "The network works on a square of this side. Finer detail comes from the input.",
+        low=16,
+        high=768,
+    )
+    width: int = setting(48, "Width", "Channels of each layer.", low=2, high=256)
+    steps: int = steps_setting(1200)
+    batch_size: int = batch_setting(16, "Pairs in each step.")
+    learning_rate: float = rate_setting(0.01, "The peak, between a warm-up and a decay.")
 
 
 def cost_of(
@@ -136,15 +145,17 @@ def cost_of(
     views: float = 1,
     start: QuickSettings | None = None,
 ) -> tuple[float, float]:
-    """Floating-point operations and peak bytes of a whole run, counted roughly from the layers.
+    """Floating-point operations and tensors' peak bytes in a run, counted roughly from the layers.
 
     `samples` are all that it reads, with `views` each on average: 2 for pairs, 3 for cubes.
     `start` describes the model that `adapt` continues from.
     """
     if isinstance(settings, PairedSettings):
-        pixels = settings.batch_size * settings.size**2
-        forward = pixels * 45 * settings.width**2
-        return 3 * settings.steps * forward, pixels * 100 * settings.width
+        glance = QuickSettings(backbone=settings.backbone, size=GLANCE)
+        flops, memory = _saliency_cost(glance, samples, 0, 0)
+        # The layers are so small that a step's time goes on moving its data, at about this cost.
+        flops += settings.steps * settings.batch_size * 1e6 * settings.width
+        return flops + samples * settings.size**2 * 40_000, memory + 2_000 * settings.size**2
     if isinstance(settings, QuickSettings):
         shown = views * settings.batch_size
         return _saliency_cost(settings, views * samples, settings.steps_for(samples), shown)
@@ -160,7 +171,7 @@ def _saliency_cost(
     width, blocks = _TRANSFORMERS[model.backbone]
     cells = (model.size // PATCH) ** 2
     block = cells * width * (24 * width + 4 * cells)
-    decoder = cells * (600 * width + 600_000)
+    decoder = cells * (600 * width + 900_000)
     flops = encoded * (blocks - model.unfreeze) * block
     flops += 3 * steps * shown * (decoder + model.unfreeze * block)
     # A weight that learns also has a gradient, two moments and a best copy.
