@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from datasets.models import Version
-from modeling.detectors.dcl_settings import DCLSettings
 from modeling.models import Run
 from modeling.training import costs
 from modeling.training.costs import Cost
 from modeling.training.settings import FitSettings, quick
+from modeling.training.settings.dcl import DCLSettings
 from modeling.training.settings.fields import Settings
 from modeling.training.settings.paper import CycleGANSettings, FCNSettings
 from msod_site.jobs.dispatch import live_workers

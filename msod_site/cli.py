@@ -35,6 +35,7 @@ PLAIN_COMMAND_APPS = {
     "align": "datasets",
     "fixations": "annotation",
     "merge": "annotation",
+    "predict": "modeling",
     "score": "modeling",
 }
 

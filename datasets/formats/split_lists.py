@@ -8,6 +8,7 @@ from pathlib import Path
 
 from datasets.formats.decoding import naming
 from datasets.formats.roles import Roles
+from datasets.formats.text import encoding_of
 from datasets.names import fold
 from msod_site.errors import UserError
 
@@ -68,12 +69,9 @@ def read_lists(
 
 
 def _text(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
-    if decoded is None:
+    if not (encoding := encoding_of(data)):
         raise UserError("It is not text in a known encoding. Save it as UTF-8.")
-    return str(decoded)
+    return data.decode(encoding)
 
 
 def _listed(text: str, index: "_Index") -> Iterator[str]:

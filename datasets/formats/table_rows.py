@@ -12,13 +12,14 @@ from datetime import datetime, time
 from itertools import islice, pairwise
 from pathlib import Path
 
+from datasets.formats.text import encoding_of
 from msod_site.errors import UserError
 
 MAX_TABLE_BYTES = 200 * 2**20  # a text file, or a workbook once unpacked
 _TITLE_ROWS = 50
 _SEPARATORS = ("\t", ";", ",", "|")
 # Short files fit many code pages, so only those that spreadsheets write are considered.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030"]
+
 _PLAIN: dict[int, int | None] = {
     **dict.fromkeys(map(ord, "\0\x1a\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff")),
     **{wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)},  # letters typed in full width
@@ -85,12 +86,10 @@ def _is_title(block: list[Line], later: Line) -> bool:
 
 
 def _from_text(path: Path, is_header: IsHeader) -> list[Line]:
-    from charset_normalizer import from_path
-
-    decoded = from_path(path, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    if decoded is None:
+    data = path.read_bytes()
+    if not (encoding := encoding_of(data)):
         raise UserError("It is not text in a known encoding. Save it as .xlsx or as UTF-8 CSV.")
-    text = str(decoded).lstrip("\ufeff")
+    text = data.decode(encoding).lstrip("\ufeff")
     stated = re.match(r'"?sep=(.)"?\s*?[\r\n]', text, re.IGNORECASE)
     separator = stated[1] if stated else _separator(text, is_header)
     return _checked(_from_header(list(_split(text, separator)), is_header), separator)

@@ -6,8 +6,6 @@
 Each algorithm's own module, such as `modeling.detectors.bms`, has its variants and options.
 """
 
-# The recipes list `dcl_settings`, which builds on them, so they must start loading first.
-import modeling.training.settings  # noqa: F401
 from modeling.detectors.catalogue import DETECTORS, FORMS, Info
 from modeling.detectors.detector import Detector, detect, load_detector, load_fitted
 from modeling.detectors.fitting import fit_detector

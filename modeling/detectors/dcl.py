@@ -9,10 +9,10 @@ from torch import Tensor
 from modeling.detectors import stored
 from modeling.detectors.dcl_network import DCL
 from modeling.detectors.dcl_segments import pooling_weights, segmentations
-from modeling.detectors.dcl_settings import DCLSettings
 from modeling.detectors.maps import resized
 from modeling.training import checkpoints
 from modeling.training.memory import enough_memory
+from modeling.training.settings.dcl import DCLSettings
 from modeling.training.settings.fields import parse_settings
 from modeling.training.tensors import stacked
 from msod_site.devices import best_device

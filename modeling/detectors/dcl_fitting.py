@@ -15,7 +15,6 @@ from torch.optim import Optimizer
 from datasets.formats.decoding import naming
 from modeling.detectors import dcl, stored
 from modeling.detectors.dcl_segments import segmentations
-from modeling.detectors.dcl_settings import DCLSettings
 from modeling.detectors.features import colour_view
 from modeling.detectors.maps import region_means, to_levels
 from modeling.metrics.objects import score_image, summarise
@@ -23,6 +22,7 @@ from modeling.networks.fcn import VGG16
 from modeling.training import loop
 from modeling.training.examples import Example, labelled
 from modeling.training.quick import Source
+from modeling.training.settings.dcl import DCLSettings
 from modeling.training.tensors import grid_png
 from modeling.training.workspace import Shelf, Workspace
 from msod_site.errors import UserError

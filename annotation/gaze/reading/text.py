@@ -2,24 +2,21 @@
 
 import gzip
 import io
-import math
 import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-from charset_normalizer import from_bytes
-
 from annotation.gaze.reading.recording import NoExportError
 from datasets.formats.archives import check_expansion
 from datasets.formats.decoding import refusing_damage
+from datasets.formats.text import encoding_of
 from msod_site.errors import UserError
 
 BLOCK = 8 * 2**20
 MAX_LINE = 2**20
 _OPENING = 2**18
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030"]
 
 
 class TextFile:
@@ -30,13 +27,10 @@ class TextFile:
         if len(start) == _OPENING:  # End between characters, which in UTF-16 is at an even byte.
             end = max(start.rfind(b"\n"), start.rfind(b"\r"), 0)
             start = start[: end - end % 2 if b"\0" in start else end]
-        # Among so many digits, a name's few accents look like damage. Hence no threshold, and
-        # no ranking against UTF-8, which only UTF-16 fits by chance.
-        fitting = from_bytes(start, cp_isolation=_ENCODINGS, threshold=math.inf)
-        ranked = [name for fit in fitting for name in fit.could_be_from_charset]
-        if not ranked or not start:
+        encoding = encoding_of(start)
+        if not encoding or not start:
             raise NoExportError("It is empty, or not a table or text. Export it from the tracker.")
-        self._encoding = "utf_8" if "utf_8" in ranked and b"\0" not in start else ranked[0]
+        self._encoding = encoding
 
     def _bytes(self) -> IO[bytes]:
         with self.path.open("rb") as file:

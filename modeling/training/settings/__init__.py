@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from modeling.detectors import dcl_settings
-from modeling.training.settings import paper
+from modeling.training.settings import dcl, paper
 from modeling.training.settings.fields import Settings, setting
 from modeling.training.settings.quick import AdaptSettings, PairedSettings, QuickSettings
 from msod_site.errors import UserError
@@ -30,10 +29,10 @@ RECIPES: dict[str, type[Settings]] = {
     "cyclegan": paper.CycleGANSettings,
     "adapt": AdaptSettings,
     "fcn": paper.FCNSettings,
-    "dcl": dcl_settings.DCLSettings,
+    "dcl": dcl.DCLSettings,
     "fit": FitSettings,
 }
-PRESETS = paper.PRESETS | {"dcl": dcl_settings.PRESETS}
+PRESETS = paper.PRESETS | {"dcl": dcl.PRESETS}
 """By recipe, then by name."""
 PRESET_LABELS = {"trial": "Trial", "cpu": "For a CPU", "paper": "As published"}
 

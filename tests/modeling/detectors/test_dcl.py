@@ -4,10 +4,10 @@ import pytest
 from modeling.detectors import load_detector
 from modeling.detectors.dcl_fitting import train_dcl
 from modeling.detectors.dcl_segments import pooling_weights
-from modeling.detectors.dcl_settings import PRESETS, DCLSettings
 from modeling.detectors.features import scene_of
 from modeling.training.examples import Example
 from modeling.training.quick import Source
+from modeling.training.settings.dcl import PRESETS, DCLSettings
 from modeling.training.workspace import Workspace
 from tests.modeling.support import Killed, Recorder
 
