@@ -30,7 +30,7 @@ from datasets.names import fold
 from datasets.versions.about import TERMS
 from datasets.versions.freeze import EntryRow, save_version
 from datasets.versions.leaks import main_file
-from datasets.versions.rules import carried_rule, latest_version
+from datasets.versions.rules import SplitRule, carried_rule, latest_version
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 from msod_site.parallel import in_threads
@@ -250,6 +250,10 @@ def _version(batch: Import, archive: Archive) -> Version:
     """It keeps its number where that is still to come, so that citations of it hold."""
     header, previous = archive.header, latest_version(batch.dataset)
     number = max(header["number"], previous.number + 1 if previous else 1)
+    rule = replace(carried_rule(header), since=number)
+    if previous and previous.fold and header["fold"] == previous.fold + 1:
+        earlier = SplitRule.of(previous)
+        rule = earlier if replace(earlier, since=number) == rule else rule  # Folds of one split.
     return Version(
         dataset=batch.dataset,
         number=number,
@@ -258,5 +262,5 @@ def _version(batch: Import, archive: Archive) -> Version:
         created_at=datetime.fromisoformat(header["frozen_at"]),
         purged_at=header["purged_at"] and datetime.fromisoformat(header["purged_at"]),
         **{key: header[key] for key in ("hash", "fold", "notes", "about", "warnings", "leaks")},
-        **replace(carried_rule(header), since=number).stored(),
+        **rule.stored(),
     )

@@ -136,8 +136,9 @@ def _placed(dataset: Dataset, rule: SplitRule) -> dict[str, int]:
     versions = dataset.versions.filter(number__gte=rule.since)
     entries = Entry.objects.filter(version__in=versions)
     if rule.folds:
-        tested = entries.filter(subset="test").values_list("name", "version__fold")
-        return {name: fold - 1 for name, fold in tested.distinct()}
+        # Validation tells too, which matters where only some folds came in archive exports.
+        held_out = entries.exclude(subset="train").values_list("name", "subset", "version__fold")
+        return {n: fold - 1 if s == "test" else fold % rule.folds for n, s, fold in held_out}
     rows = entries.values_list("name", "subset").distinct()
     return {name: SUBSETS.index(subset) for name, subset in rows}
 
