@@ -40,6 +40,8 @@ def describe_backbone(backbone: Backbone | None) -> dict[str, Any]:
 def described_layout(header: dict[str, Any], name: str, unfrozen: int = 0) -> Layout | None:
     if name == "scratch":
         return None
+    if not isinstance(header.get("backbone_sha256"), str):
+        raise KeyError("backbone_sha256")
     width, heads, blocks = header["backbone_layout"]
     return Layout(width, heads, blocks, unfrozen)
 
