@@ -20,6 +20,8 @@ from msod_site.storage import blobs
 
 State, Status = Item.State, Assignment.Status
 LONGEST_COMMENT = 2000
+FROM_GAZE = "from gaze"
+"""The `method` of ground truth that is a mask from gaze, accepted as it was."""
 
 
 class Pin(NamedTuple):
@@ -69,7 +71,7 @@ def pick(rater: Assignment, user: User | None) -> GroundTruth:
     with _unchanged(_item_of(rater)):
         method, note = "picked", f"Reviewed in {rater.campaign}."
         if rater.from_gaze and rater.latest:
-            method, note = "from gaze", rater.latest.note
+            method, note = FROM_GAZE, rater.latest.note
         return _settle(rater.mask, method, user, inputs=[rater.mask], note=note)
 
 

@@ -66,6 +66,8 @@ def start_reading(
     if batch.job:
         lifecycle.cancel(batch.job)
     batch.reading, batch.problem = _reading(columns, detector), ""
+    if columns:  # They may name other stimuli.
+        batch.choices.pop("matches", None)
     return _start(batch, Stage.PREVIEW, f"{__name__}.read", "Read", user, routine=True)
 
 

@@ -45,11 +45,14 @@ class Plan:
         counts = self.mapped.counts()
         if counts["unplaced"]:
             raise UserError(self.missing_geometry)
+        names = ", ".join(f'"{name}"' for name in list(self.samples)[:5] if name) or "none"
+        names += ", …" * (len(self.samples) > 5)
+        for stimulus in self.choices.matches.keys() - self.samples.keys() - {""}:
+            raise UserError(f'The export has no stimulus "{stimulus}". It names {names}.')
         if not any(self.samples.values()):
-            names = ", ".join(f'"{name}"' for name in list(self.samples)[:3] if name)
             raise UserError(
-                f"No stimulus matches a sample of {self.dataset}: the export names "
-                f"{names or 'none'}. Say which sample was shown."
+                f"No stimulus matches a sample of {self.dataset}: the export names {names}. "
+                "Say which sample was shown."
             )
         if not counts["kept"]:
             raise UserError("No fixation is left to import.")
@@ -119,17 +122,21 @@ def plan_import(dataset: Dataset, recording: Recording, choices: Choices) -> Pla
 def match_samples(
     dataset: Dataset, stimuli: list[str], matches: dict[str, str]
 ) -> dict[str, Sample | None]:
-    """By the admin's word, else by name, else as an earlier import was told."""
+    """By the admin's word, else by name, else as an earlier import was told.
+
+    In an export that names no stimulus, the match of "" holds for every trial that has no other.
+    """
     ids = dict(dataset.samples.values_list("key", "pk"))
     earlier: dict[str, str] = {}
     for batch in dataset.gaze_imports.filter(stage=GazeImport.Stage.DONE).order_by("pk"):
         earlier |= batch.choices.get("matches", {})
     found: dict[str, int] = {}
     for name in stimuli:
-        if matches.get(name) and fold(matches[name]) not in ids:
-            raise UserError(f'{dataset} has no sample called "{matches[name]}".')
+        told = matches.get(name, None if is_lasting(name) else matches.get("") or None)
+        if told and fold(told) not in ids:
+            raise UserError(f'{dataset} has no sample called "{told}".')
         guess = matching.match(name, ids) or earlier.get(name, "")
-        found[name] = ids.get(fold(matches.get(name, guess)), 0)
+        found[name] = ids.get(fold(guess if told is None else told), 0)
     samples = Sample.objects.in_bulk(set(found.values()))
     return {name: samples.get(pk) for name, pk in found.items()}
 

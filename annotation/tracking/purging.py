@@ -129,6 +129,11 @@ def _tainted_masks(observer: Observer, first_seen: dict[int, datetime], now: dat
     )
     for turn in voting.filter(latest__mask__gaze__purged_at=now):
         review.retract_gaze(turn)
+    # Ground truth that came in an archive does not say whose gaze made it.
+    unexplained = GroundTruth.objects.filter(
+        mask__sample__dataset=observer.dataset, method=review.FROM_GAZE, mask__gaze=None
+    )
+    masks |= {mask for mask, at in unexplained.values_list("mask", "sample") if at in first_seen}
     drawn = Submission.objects.filter(assignment__campaign__dataset=observer.dataset)
     for mask, sample, at, aids in drawn.values_list("mask", "mask__sample", "created_at", "aids"):
         if GAZE_AID in aids and sample in first_seen and at >= first_seen[sample]:

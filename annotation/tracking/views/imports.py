@@ -19,7 +19,7 @@ from annotation.models import GazeImport
 from annotation.tracking import batches
 from annotation.tracking.choices import Choices
 from annotation.tracking.forms import ChoicesForm, ColumnsForm, DetectorForm
-from annotation.tracking.planning import Plan, plan_import
+from annotation.tracking.planning import Plan, is_lasting, plan_import
 from datasets.access import MemberRequest, dataset_view, withheld_among
 from datasets.models import Dataset, Role, Sample
 from msod_site.errors import UserError
@@ -137,6 +137,10 @@ def _preview(request: MemberRequest, plan: Plan) -> dict[str, Any]:
         (name, str(sample or ""), typed.get(name, str(sample or "")), totals[name])
         for name, sample in plan.samples.items()
     ]
+    unmatched = sum(sample is None for sample in plan.samples.values())
+    stimuli.sort(key=lambda row: bool(row[1]))
+    if "" not in plan.samples and not any(map(is_lasting, plan.samples)):
+        stimuli.insert(0, ("", plan.choices.matches.get("", ""), typed.get("", ""), totals.total()))
     matched = [(name, sample) for name, sample in plan.samples.items() if sample]
     page = Paginator(matched, PICTURES).get_page(request.GET.get("page"))
     withheld = withheld_among(request.user, [sample.pk for _, sample in page])
@@ -149,8 +153,8 @@ def _preview(request: MemberRequest, plan: Plan) -> dict[str, Any]:
         "unplaced": counts["unplaced"],
         "known": sum(len(one.rows()) for one in changes.unchanged),
         "replaced": sum(len(one.rows()) for one in changes.changed),
-        "stimuli": sorted(stimuli, key=lambda row: bool(row[1]))[:MOST_STIMULI],
-        "unmatched": len(stimuli) - len(matched),
+        "stimuli": stimuli[:MOST_STIMULI],
+        "unmatched": unmatched,
         "familiar": sum(observer.pk is not None for observer in plan.observers.values()),
         "measured": bool(np.isfinite(mapped.placed.degree).any()),
         "assumed": ASSUMED_DEGREES,

@@ -8,7 +8,8 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 from PIL import Image
 
-from annotation.gaze.mapping import Filters
+from annotation.gaze.mapping import Filters, stimuli_of
+from annotation.gaze.reading import read_recording
 from annotation.tracking import observers
 from annotation.tracking.planning import match_samples
 from datasets.gaze_sets import set_fixations
@@ -52,6 +53,16 @@ def test_a_mistaken_match_moves_and_the_right_one_is_remembered(dataset, scene, 
     bring(rows, matches={"slide 1": "Other"})
     assert (fresh(scene).fixations, fresh(other).fixations.count) == (None, 1)
     assert match_samples(dataset, ["slide 1"], {}) == {"slide 1": other}
+
+
+def test_trials_stand_for_stimuli_in_an_export_that_names_none(dataset, scene, bring, tmp_path):
+    other, path = add_sample(dataset, "other"), tmp_path / "trials.csv"
+    path.write_text("trial,x,y,duration_ms\n1,15,16,200\n2,17,18,300\n3,19,20,400\n")
+    with pytest.raises(UserError, match='no stimulus "2"'):
+        bring(path, matches={"2": "other"})
+    second = stimuli_of(read_recording(path))[1]
+    bring(path, matches={"": "scene", second: "other"})
+    assert (fresh(scene).fixations.count, fresh(other).fixations.count) == (2, 1)
 
 
 def test_no_name_is_stored_and_fixations_from_elsewhere_stay(dataset, scene, bring):
