@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -97,11 +98,11 @@ def learning() -> list[Row]:
 
 
 def _fcn(**changes: Any) -> FCNSettings:
-    return FCNSettings(**PRESETS["fcn"]["paper"] | {"weights": "random"} | changes)
+    return FCNSettings(**PRESETS["fcn"]["paper"] | changes, weights="random")
 
 
 def _cyclegan(**changes: Any) -> CycleGANSettings:
-    return CycleGANSettings(**PRESETS["cyclegan"]["paper"] | {"epochs": 0} | changes)
+    return replace(CycleGANSettings(**PRESETS["cyclegan"]["paper"]), epochs=0, **changes)
 
 
 def _scenes(count: int, height: int, width: int) -> list[Example]:

@@ -16,14 +16,12 @@ from datasets.imaging.scene import Scene
 from modeling.networks.fcn import FCN, VGG16, averaged
 from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
-from modeling.training.examples import resized, square, three_channels
+from modeling.training.examples import resized, square, three_channels, views_in
 from modeling.training.memory import enough_memory
 from modeling.training.settings.paper import FCNSettings
-from modeling.training.settings.quick import MODES
 from modeling.training.tensors import stacked
 from modeling.training.workspace import Fetch, uncached
 from msod_site.devices import best_device
-from msod_site.errors import UserError
 from msod_site.weights import weights_folder
 
 Encoded = list[np.ndarray]
@@ -61,7 +59,8 @@ class FCNModel:
 
     def predict(self, scene: Scene, mode: str = "auto") -> np.ndarray:
         """A uint8 map on the scene's grid. `auto` uses the views that the model was trained on."""
-        images = [self.sized(view) for view in self._views(scene, mode)]
+        mode = "rgb" if mode == "auto" and self.settings.branches == 1 else mode
+        images = [self.sized(view.image) for view in views_in(scene, mode)]
         with enough_memory():
             logits = self.logits([self.encode(image) for image in images], *images[0].shape[:2])
         # Enlarging the logits, not the probabilities, keeps the outline crisp.
@@ -94,19 +93,6 @@ class FCNModel:
         self.network.eval()
         maps = [torch.from_numpy(each).to(self.device) for each in collate([views])]
         return self.fused(maps, rows, columns, torch.float32)[0, 0].contiguous().cpu().numpy()
-
-    def _views(self, scene: Scene, mode: str) -> list[np.ndarray]:
-        if mode not in MODES:
-            raise UserError(f"There is no test mode “{mode}”. Choose from {', '.join(MODES)}.")
-        if mode == "auto":
-            mode = "rgbn" if scene.has_nir and self.settings.branches == 2 else "rgb"
-        # With shared weights, the same image in both branches is one pass.
-        if mode in ("rgb", "rgb2"):
-            return [scene.rgb()]
-        nir = scene.nir()
-        if nir is None:
-            raise UserError(f"The {mode.upper()} mode needs a NIR view, and this sample has none.")
-        return [nir] if mode == "nir" else [scene.rgb(), nir]
 
     @torch.no_grad()
     def _through_frozen(self, image: np.ndarray) -> bytes:

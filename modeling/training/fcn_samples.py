@@ -5,25 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from datasets.formats.decoding import naming
-from modeling.metrics.objects import score_image, summarise
-from modeling.training.examples import Example, resized
+from modeling.training.examples import Example
 from modeling.training.fcn_model import Encoded, FCNModel, as_map, collate
 from modeling.training.predictors import Predictor
-from modeling.training.tensors import grid_png
+from modeling.training.shelved import Shelved
 from modeling.training.workspace import Shelf
 from msod_site.reporting import Reporter
 
-SHOWN = 6
 
-
-class Samples:
+class Samples(Shelved):
     def __init__(self, title: str, model: FCNModel, shelf: Shelf) -> None:
-        self.title, self.model, self.shelf = title, model, shelf
-        self.view_counts: list[int] = []
+        super().__init__(title, shelf)
+        self.model = model
         self.shapes: list[tuple[int, int]] = []
-
-    def __len__(self) -> int:
-        return len(self.shapes)
 
     def fill(
         self, examples: Sequence[Example], reporter: Reporter, translator: Predictor | None = None
@@ -37,8 +31,7 @@ class Samples:
             for branch, image in enumerate(images):
                 self.shelf[self.title, index, branch] = image
             if example.mask:
-                salient = (example.mask() > 0).astype(np.uint8) * 255
-                self.shelf[self.title, index] = resized(salient, rows, columns)
+                self.keep_mask(index, example.mask(), rows, columns)
             self.view_counts.append(len(images))
             self.shapes.append((rows, columns))
         return self
@@ -52,26 +45,6 @@ class Samples:
         drawn = list(zip(indices, mirrored.tolist(), strict=True))
         masks = [self._mask(index)[None, :, :: -1 if flip else 1] for index, flip in drawn]
         return [np.array(masks), *collate([self._encoded(*each) for each in drawn])]
-
-    def scores(self) -> dict[str, float]:
-        """MAE and max-F at the network's own resolution. Nothing, if there are no samples."""
-        if not len(self):
-            return {}
-        summary = summarise(
-            score_image(self._map(index), self._mask(index) > 127) for index in range(len(self))
-        )
-        return {"mae": summary.mae, "max_f": summary.max_f}
-
-    def picture(self) -> tuple[str, bytes]:
-        indices = range(0, len(self), max(len(self) // SHOWN, 1))[:SHOWN]
-        rows = {"image": [self._images(index)[0] for index in indices]}
-        if any(self.view_counts[index] == 2 for index in indices):
-            rows["second view"] = [self._images(index)[-1] for index in indices]
-        if (self.title, 0) in self.shelf:
-            rows["ground truth"] = [self._mask(index) for index in indices]
-        rows["prediction"] = [self._map(index) for index in indices]
-        caption = f"{self.title.capitalize()} samples. Rows: {', '.join(rows)}."
-        return caption, grid_png(list(rows.values()))
 
     def _views(self, example: Example, translator: Predictor | None) -> list[np.ndarray]:
         scene = example.scene()
