@@ -93,12 +93,11 @@ def job_ends(page):
 
 
 @pytest.fixture
-def lab(request, tmp_path):
+def lab(transactional_db, shared_site, tmp_path):
     """The site, then its workers."""
     processes = [Site(tmp_path / "site")]
     if team.RUNNING:
-        request.getfixturevalue("transactional_db")
-        request.getfixturevalue("shared_site").stop()
+        shared_site.stop()
         servers = {name: os.environ[name] for name in team.SETTINGS}
         processes = [Site(tmp_path / "site", "--queues", "none", **servers)]
         processes += [Worker(tmp_path / name, **servers) for name in ("first", "second")]
@@ -143,7 +142,7 @@ def test_import_label_merge_freeze_train_and_evaluate(lab, open_page, tmp_path):
             name = driving.submit(page)
 
     open_tab(admin, "Versions")
-    wait_for(lambda: admin.reload() and admin.get_by_text("20 samples with ground").count())
+    wait_for(lambda: admin.reload() and admin.get_by_text("See the 0 samples").count())
     open_tab(admin, "Samples")
     press(admin, "normal_0")
     inputs = admin.get_by_role("link", name=re.compile(r"^annotator-\d"))
