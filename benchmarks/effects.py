@@ -3,7 +3,7 @@
     python -m benchmarks.effects                                   # the table in docs/quick.md
     python -m benchmarks.effects --tuning --weights 0 0.001 0.01   # to choose adapt's weight
 
-It needs `ecssd` in MSOD_TEST_DATA, and takes about half an hour on two cores.
+It needs `ecssd` in MSOD_TEST_DATA, and takes about 40 minutes on two cores.
 """
 
 import argparse
@@ -24,16 +24,17 @@ from modeling.training.settings.quick import AdaptSettings, PairedSettings, Quic
 
 
 def models(
-    bench: Bench, source: Source, pairs: Split, seed: int, weights: Sequence[float]
+    bench: Bench, source: Source, pairs: Split, quick: QuickSettings, weights: Sequence[float]
 ) -> Iterator[tuple[str, Path, str]]:
     """Each row's name, model file and test mode. No mask of the pairs is read."""
+    seed = quick.seed
     plain, paired, pseudo = (bench.workspace() for _ in range(3))
-    train_quick(source, QuickSettings(seed=seed), plain)
+    train_quick(source, quick, plain)
     yield "Source only, tested on RGB", plain.model_file, "rgb"
     yield "Source only", plain.model_file, "rgbn"
     train_paired(Source(pairs.train), PairedSettings(seed=seed), paired)
     start, translator = pseudo.model_file, paired.model_file
-    train_quick(source, QuickSettings(seed=seed), pseudo, translator=translator)
+    train_quick(source, quick, pseudo, translator=translator)
     yield "+ pseudo-NIR", start, "rgbn"
     for weight in weights:
         adapted, settings = bench.workspace(), AdaptSettings(seed=seed, adversarial_weight=weight)
@@ -60,6 +61,8 @@ def main() -> None:
     usual = AdaptSettings().adversarial_weight
     parser.add_argument("--weights", type=float, nargs="+", default=[usual])
     parser.add_argument("--tuning", action="store_true", help="score all but the test pairs")
+    parser.add_argument("--size", type=int, default=QuickSettings().size, help="quick's")
+    parser.add_argument("--steps", type=int, help="quick's")
     options = parser.parse_args()
     if not (ecssd := real_data("ecssd")):
         parser.error("MSOD_TEST_DATA must name a folder that holds ecssd")
@@ -70,7 +73,8 @@ def main() -> None:
         pairs = simulated_pairs(ecssd / "target", Path(folder, "pairs"))
         scored = pairs.train + pairs.validation if options.tuning else pairs.test
         for seed in options.seeds:
-            for name, model, mode in models(bench, source, pairs, seed, options.weights):
+            quick = QuickSettings(seed=seed, size=options.size, steps=options.steps)
+            for name, model, mode in models(bench, source, pairs, quick, options.weights):
                 results[name].append(summarise(bench.scores(model, scored, mode).values()))
                 print(f"Seed {seed}, {name}: {results[name][-1].max_f:.4f}", file=sys.stderr)
     print(table(results))
