@@ -61,7 +61,8 @@ def _msod(*arguments: object) -> tuple[dict[str, object], float]:
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         printed = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
     return json.loads(printed), usage.ru_maxrss * 1024 / 1e6
 
 

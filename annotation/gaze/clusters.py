@@ -15,6 +15,7 @@ _LEAST_SHARE = 0.015
 _SHIFTS = 25
 _MOST_STARTS = 500
 _BACKDROP_AREA, _BACKDROP_BORDER = 0.6, 0.25
+_SPECK = 0.1
 _ALIKE, _LEAK, _LEVEL = 8.0, 0.02, 0.25
 
 
@@ -73,14 +74,26 @@ def grown(fixations: Fixations, degree: float, cut: Superpixels) -> list[Region]
 
 
 def _objects(masks: list[np.ndarray]) -> list[Region]:
-    found = [Region.of(mask) for mask in masks if mask.any() and not _is_backdrop(mask)]
+    found = [
+        Region.of(_without_specks(mask)) for mask in masks if mask.any() and not _is_backdrop(mask)
+    ]
     return pooled(found, masks[0].shape) if found else []
 
 
 def _is_backdrop(mask: np.ndarray) -> bool:
-    """Sky, walls and floors fill most of a picture, or run along much of its border."""
+    """Sky, walls and floors fill most of a picture, run along its border, or cross it."""
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-    return bool(mask.mean() > _BACKDROP_AREA or border.mean() > _BACKDROP_BORDER)
+    edge = mask.shape[1] // 100 + 1
+    crosses = mask[:, :edge].any() and mask[:, -edge:].any()
+    return bool(crosses or mask.mean() > _BACKDROP_AREA or border.mean() > _BACKDROP_BORDER)
+
+
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    """Each speck would gather all the fixations within the tolerance of it."""
+    pieces = cv2.connectedComponents(mask.view(np.uint8))[1]
+    areas = np.bincount(pieces.ravel())
+    areas[0] = 0
+    return (areas >= _SPECK * areas.max())[pieces]
 
 
 def _filled(mask: np.ndarray) -> np.ndarray:
