@@ -48,6 +48,7 @@ GOALS = {
 }
 # How far the fast path may fall behind, for the noise between two runs.
 F_MARGIN, LOSS_MARGIN = 0.03, 1.1
+LAPS = 3
 
 
 def rows() -> list[Row]:
@@ -125,7 +126,7 @@ class _Stopwatch(Reporter):
     """Times a few laps of a run after it has warmed up, and then ends it."""
 
     def __init__(self, on_gpu: bool) -> None:
-        self.lap, self.laps = (50, 3) if on_gpu else (1, 2)
+        self.lap = 50 if on_gpu else 1
         self.times: list[float] = []
 
     def progress(self, done: float, total: float, message: str = "") -> None:
@@ -134,7 +135,7 @@ class _Stopwatch(Reporter):
         if best_device().type != "cpu":
             torch.accelerator.synchronize()
         self.times.append(time.perf_counter())
-        if len(self.times) > self.laps:
+        if len(self.times) > LAPS:
             raise StopIteration
 
     def images_a_second(self, run: Callable[[Workspace], object]) -> float:
