@@ -21,11 +21,22 @@ def rows(seconds: float = SECONDS) -> list[Row]:
 
     call_command("migrate", verbosity=0)
     with Site(settings.HOME) as site:
+        _warm_up(site.port)
         return [
             *_flat_out("Autosaves", site.port, seconds, drafts=10**9, samples=100),
             *_during_training(site.port, seconds / 2),
             *_flat_out("Submissions, merged meanwhile", site.port, seconds, drafts=0, samples=3000),
         ]
+
+
+def _warm_up(port: int) -> None:
+    """Each of the server's processes imports the imaging libraries on first use."""
+    from tests.live import wait_for
+    from tests.saving import crowd, saving
+
+    savers = crowd("warm-up", 8, 200)
+    with saving(savers, port):
+        wait_for(lambda: all(len(saver.acknowledged) > 3 for saver in savers), 300)
 
 
 def _flat_out(name: str, port: int, seconds: float, *, drafts: int, samples: int) -> list[Row]:
