@@ -64,12 +64,12 @@ def check(request: MemberRequest, dataset: Dataset, check_id: int) -> HttpRespon
         "form": form,
         "ticked": form["classes"].value(),
         "members": raters.members(dataset),
-        "pictures": _pictures(request, job, found["name"]),
+        "pictures": pictures_of(request, job, found["name"]),
     }
     return render(request, "outside/check.html", context)
 
 
-def _pictures(request: MemberRequest, job: Job, name: str) -> list[dict[str, Any]]:
+def pictures_of(request: MemberRequest, job: Job, name: str) -> list[dict[str, Any]]:
     pictures = []
     with suppress(UserError):  # Clean-up may have taken those of an old check.
         pictures = json.loads(blobs.read_bytes(job.result["pictures_sha256"]))[name]

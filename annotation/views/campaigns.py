@@ -72,7 +72,7 @@ def detail(request: MemberRequest, dataset: Dataset, campaign_id: int) -> HttpRe
             campaigns.update_campaign(campaign, **form.settings)
             messages.success(request, "Saved.")
             return redirect(campaign)
-    whole, team = progress.of_campaigns(dataset, [campaign])[campaign.pk], _team(campaign)
+    whole, team = progress.of_campaigns(dataset, [campaign])[campaign.pk], team_of(campaign)
     context = {
         "campaign": campaign,
         "form": form,
@@ -126,7 +126,7 @@ def _new_matches(campaign: Campaign) -> int:
         return 0
 
 
-def _team(campaign: Campaign) -> list[dict[str, Any]]:
+def team_of(campaign: Campaign) -> list[dict[str, Any]]:
     work = campaign.assignments.filter(is_correction=False).values("user")
     sums = work.annotate(
         masks=Count("latest"),

@@ -26,7 +26,7 @@ def labelling(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     own = own.filter(sample__archived=False).select_related("latest").order_by("-touched_at")
     returned = list(own.filter(status=Status.RETURNED).prefetch_related("comments")[:50])
     context: dict[str, Any] = {
-        "cards": _cards(request, list(campaigns.listed(dataset))),
+        "cards": cards_of(request, list(campaigns.listed(dataset))),
         "returned": list(zip(returned, _own_tiles(request, returned), strict=True)),
         "recent": _own_tiles(request, list(own.filter(status=Status.SUBMITTED)[: 2 * ROW])),
     }
@@ -44,7 +44,7 @@ def labelling(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     return render(request, "annotation/labelling.html", context)
 
 
-def _cards(request: MemberRequest, listed: list[Campaign]) -> list[dict[str, Any]]:
+def cards_of(request: MemberRequest, listed: list[Campaign]) -> list[dict[str, Any]]:
     """An annotator's cards hold only their own figures, in which gold counts like any sample."""
     teams = people.teams(request.dataset, listed)
     mine = [campaign for campaign in listed if request.user.pk in teams[campaign.pk]]

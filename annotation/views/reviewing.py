@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -19,6 +20,7 @@ from datasets.formats.images import encode_png
 from datasets.imaging.views import views_of
 from datasets.models import Dataset, Role, Sample
 from datasets.views.pictures import requested_side
+from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.storage.responses import picture_response
 
@@ -36,17 +38,15 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
         "item": item,
         "worklist": worklist,
         "list_name": LISTS[worklist.show],
-        "seen": _stamp(sample, item),
+        "seen": stamp_of(sample, item),
         "truths": truth.history(sample),
         "views": views_of(sample.revision.scene()),
         "size": pictures.outline_size(sample.height, sample.width),
-        **_choices(request, sample, item),
+        **choices_on(request, sample, item),
     }
     if item:
         context |= _neighbours(worklist, item)
-        away = item.assignments.filter(status__in=(Status.SKIPPED, Status.RETURNED, Status.OPEN))
-        away = away.exclude(skip_reason=Assignment.LOOKED).select_related("user")
-        context["away"] = away.prefetch_related("comments").order_by("pk")
+        context["away"] = away_from(item)
     if last := request.GET.get("last"):
         context["last_url"] = worklist.url(whole_number(last))
     return render(request, "annotation/review_sample.html", context)
@@ -59,14 +59,11 @@ def decide(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
     if action == "look":
         queue.give_up(sample, request.user)
         return redirect(worklist.url(sample.pk))
-    require_sight(request.user, [sample.pk])
-    item = review.current_item(sample, gaze=True)
-    if posted.get("seen") != _stamp(sample, item):
-        raise review.changed(sample)
+    item = item_as_seen(request.user, sample, posted.get("seen"))
     if action == "correct":
-        return redirect("annotation:edit", dataset.pk, _correct(request, sample, item, choice).pk)
+        return redirect("annotation:edit", dataset.pk, correct(request, sample, item, choice).pk)
     if action == "leave_out":
-        rater = _rater(item, choice)
+        rater = find_rater(item, choice)
         review.leave_out(rater, not rater.left_out)
         return redirect(worklist.url(sample.pk) + "&merge")
     if action == "withdraw":
@@ -100,12 +97,28 @@ def _sample(dataset: Dataset, sample_id: int) -> Sample:
     return get_object_or_404(related, pk=sample_id)
 
 
-def _stamp(sample: Sample, item: Item | None) -> str:
+def stamp_of(sample: Sample, item: Item | None) -> str:
     """Changes when the masks or the ground truth do, so that nothing is decided unseen."""
     return f"{sample.ground_truth_id} {item and (item.pk, item.edition)}"
 
 
-def _choices(request: MemberRequest, sample: Sample, item: Item | None) -> dict[str, Any]:
+def item_as_seen(user: User, sample: Sample, seen: str | None) -> Item | None:
+    """What a decision is about. It refuses if the sample is withheld, or has changed."""
+    require_sight(user, [sample.pk])
+    item = review.current_item(sample, gaze=True)
+    if seen != stamp_of(sample, item):
+        raise review.changed(sample)
+    return item
+
+
+def away_from(item: Item) -> QuerySet[Assignment]:
+    """Those who skipped it, or still have it."""
+    away = item.assignments.filter(status__in=(Status.SKIPPED, Status.RETURNED, Status.OPEN))
+    away = away.exclude(skip_reason=Assignment.LOOKED).select_related("user")
+    return away.prefetch_related("comments").order_by("pk")
+
+
+def choices_on(request: MemberRequest, sample: Sample, item: Item | None) -> dict[str, Any]:
     drawn: dict[str, list[Any]] = {"raters": [], "merges": []}
     if item and (raters := review.readable(item)):
         had = people.turns_had(request.user.pk).filter(item=item)
@@ -154,36 +167,41 @@ def _close(request: MemberRequest, sample: Sample, item: Item | None, choice: st
         curation.set_archived(Sample.objects.filter(pk=sample.pk), True)
         return f"Archived {sample}."
     if action == "send_back":
-        rater = _rater(item, choice)
+        rater = find_rater(item, choice)
         review.send_back(rater, request.user, _pins(request.POST))
         return f"Sent {sample} back to {rater.user}."
     if action == "reject":
-        review.reject_gaze(_rater(item, request.POST.get("gaze", "")))
+        review.reject_gaze(find_rater(item, request.POST.get("gaze", "")))
         return f"Rejected the mask from gaze of {sample}."
     if action != "accept":
         raise UserError("Choose what to do with the sample.")
+    return accept_choice(request.user, sample, item, choice)
+
+
+def accept_choice(user: User, sample: Sample, item: Item | None, choice: str) -> str:
+    """Make "truth", a method's merge or "rater-ID" the ground truth. Returns what was done."""
     if choice == "truth" and sample.ground_truth:
         settled = item is None or item.state == Item.State.DONE
-        if not (settled and sample.ground_truth.created_by == request.user):
-            review.restore(sample.ground_truth, request.user)
+        if not (settled and sample.ground_truth.created_by == user):
+            review.restore(sample.ground_truth, user)
         return f"Kept the ground truth of {sample}."
     if item and choice in Method.values:
-        return f"Accepted {sample}: {review.accept(item, request.user, choice).method}."
-    rater = _rater(item, choice)
-    review.pick(rater, request.user)
+        return f"Accepted {sample}: {review.accept(item, user, choice).method}."
+    rater = find_rater(item, choice)
+    review.pick(rater, user)
     return f"Accepted {sample}: the mask of {rater.user}."
 
 
-def _correct(request: MemberRequest, sample: Sample, item: Item | None, choice: str) -> Assignment:
+def correct(request: MemberRequest, sample: Sample, item: Item | None, choice: str) -> Assignment:
     if item and choice in Method.values:
         return review.correct_merge(item, request.user, choice)
     if choice in ("truth", ""):
         start = sample.ground_truth.mask if sample.ground_truth else None
         return review.start_correction(sample, request.user, start)
-    return review.start_correction(sample, request.user, _rater(item, choice).mask)
+    return review.start_correction(sample, request.user, find_rater(item, choice).mask)
 
 
-def _rater(item: Item | None, choice: str) -> Assignment:
+def find_rater(item: Item | None, choice: str) -> Assignment:
     for rater in review.readable(item) if item else ():
         if choice == f"rater-{rater.pk}":
             return rater

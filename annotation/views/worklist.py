@@ -44,8 +44,12 @@ class Worklist:
         show, chosen = request.GET.get("show", "review"), request.GET.get("campaign")
         if show not in LISTS:
             raise UserError(f"show must be one of {', '.join(LISTS)}.")
+        return cls.named(request, show, whole_number(chosen) if chosen else None)
+
+    @classmethod
+    def named(cls, request: MemberRequest, show: str, campaign_id: int | None) -> "Worklist":
         known = campaigns.reviewed(request.dataset)
-        campaign = get_object_or_404(known, pk=whole_number(chosen)) if chosen else None
+        campaign = None if campaign_id is None else get_object_or_404(known, pk=campaign_id)
         return cls(request, show, campaign)
 
     @property

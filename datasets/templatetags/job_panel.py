@@ -22,7 +22,7 @@ def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
         "job": job,
         "here": request.htmx.current_url_abs_path or request.get_full_path(),
         "stalled": age > timedelta(seconds=10),
-        "obstacle": _obstacle(job),
+        "obstacle": obstacle_to(job),
         "refresh_ms": 300 if age < timedelta(seconds=10) else 1000,
         "log": log[::-1],
         "last_line": log[0].pk if log else 0,
@@ -32,7 +32,7 @@ def panel_context(request: MemberRequest, job: Job) -> dict[str, Any]:
     }
 
 
-def _obstacle(job: Job) -> str:
+def obstacle_to(job: Job) -> str:
     """Why no worker can take the job, or its parts while none of those is running."""
     waiting = [job]
     while any(each.status == Status.WAITING for each in waiting):

@@ -62,7 +62,7 @@ def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 @dataset_view(Role.ADMIN, "GET", "POST")
 def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResponse:
-    sample = get_object_or_404(_alignable(dataset), pk=sample_id)
+    sample = get_object_or_404(alignable_in(dataset), pk=sample_id)
     form = _filter(request)
     following = aligning.alignable(form.samples()).filter(key__gt=sample.key).first()
     if following:
@@ -80,14 +80,14 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
         aligning.accept(sample.revision, _matrices(request), request.user)
         messages.success(request, f"The alignment of {sample} is saved.")
         return redirect(onward)
-    context = {"sample": sample, "onward": onward, "query": _query(form), "state": _state(sample)}
+    context = {"sample": sample, "onward": onward, "query": _query(form), "state": state_of(sample)}
     return render(request, "datasets/align.html", context)
 
 
 @dataset_view(Role.ADMIN, "POST")
 def fit(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResponse:
     """The transform that point pairs describe. Stores nothing."""
-    scene = get_object_or_404(_alignable(dataset), pk=sample_id).revision.scene()
+    scene = get_object_or_404(alignable_in(dataset), pk=sample_id).revision.scene()
     try:
         asked = json.loads(request.body)
         band, points, targets = int(asked["band"]), asked["fixed"], asked["moving"]
@@ -109,7 +109,7 @@ def picture(request: MemberRequest, dataset: Dataset, revision_id: int, band: in
     )
 
 
-def _alignable(dataset: Dataset) -> QuerySet[Sample]:
+def alignable_in(dataset: Dataset) -> QuerySet[Sample]:
     return aligning.alignable(dataset.samples.select_related("current__proposal"))
 
 
@@ -120,7 +120,7 @@ def _matrices(request: MemberRequest) -> dict[int, Any]:
         raise UserError("Send a matrix, or null, for each band.") from None
 
 
-def _state(sample: Sample) -> dict[str, Any]:
+def state_of(sample: Sample) -> dict[str, Any]:
     scene: Scene = sample.revision.scene()
     where = [sample.dataset_id, sample.revision.pk]
     stored, proposed = registration.stored_matrices(scene), aligning.proposed(sample.revision)

@@ -3,7 +3,7 @@
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count, OuterRef, Q, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -11,6 +11,7 @@ from datasets import catalogue, tags
 from datasets.access import MemberRequest, dataset_view, datasets_of
 from datasets.models import Dataset, Role, Sample
 from datasets.versions import about
+from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.forms import refusals_on
 
@@ -36,15 +37,19 @@ class SettingsForm(DatasetForm):
 
 
 def home(request: MemberRequest) -> HttpResponse:
+    return render(request, "datasets/home.html", {"datasets": listed_for(request.user)})
+
+
+def listed_for(user: User) -> QuerySet[Dataset]:
     active = Q(samples__archived=False)
     first = Sample.objects.filter(dataset=OuterRef("pk"), archived=False).order_by("key")
-    datasets = datasets_of(request.user).annotate(
+    datasets = datasets_of(user).annotate(
         size=Count("samples", filter=active),
         labelled=Count("samples__ground_truth", filter=active),
-        reviews=Q(pk__in=datasets_of(request.user, Role.REVIEWER)),
+        reviews=Q(pk__in=datasets_of(user, Role.REVIEWER)),
         cover=Subquery(first.values("current")[:1]),
     )
-    return render(request, "datasets/home.html", {"datasets": datasets.order_by("key")})
+    return datasets.order_by("key")
 
 
 def new(request: MemberRequest) -> HttpResponse:

@@ -27,10 +27,7 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         count = curation.set_archived(ticked(request), True)
         messages.success(request, f"Archived: {counted(count, 'sample')}.")
         return redirect(request.get_full_path())
-    state = dataset.samples.filter(archived=False).aggregate(n=Count("pk"), sum=Sum("current"))
-    key = f"duplicates {dataset.pk} {dataset.created_at} {state}"
-    found = json.loads(cache.fetch(key, lambda: json.dumps(_groups(dataset)).encode()))
-    shown = Paginator(found, 20).get_page(request.GET.get("page"))
+    shown = Paginator(groups_in(dataset), 20).get_page(request.GET.get("page"))
     ids = [pk for _, members in shown for pk in members[:MOST_PER_GROUP]]
     tiles = {tile.pk: tile for tile in sample_tiles(request, ids)}
     groups = [
@@ -38,6 +35,13 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         for exact, pks in shown
     ]
     return render(request, "datasets/duplicates.html", {"page": shown, "groups": groups})
+
+
+def groups_in(dataset: Dataset) -> list[tuple[bool, list[int]]]:
+    """`_groups`, kept until a sample changes."""
+    state = dataset.samples.filter(archived=False).aggregate(n=Count("pk"), sum=Sum("current"))
+    key = f"duplicates {dataset.pk} {dataset.created_at} {state}"
+    return json.loads(cache.fetch(key, lambda: json.dumps(_groups(dataset)).encode()))
 
 
 def _groups(dataset: Dataset) -> list[tuple[bool, list[int]]]:

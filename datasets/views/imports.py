@@ -85,12 +85,12 @@ def detail(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResp
             return redirect(batch)
     rows = batch.preview.order_by("-flagged", "pk")
     page = Paginator(rows, 40).get_page(request.GET.get("page"))
-    _blank_withheld(request, list(page))
+    blank_withheld(request, list(page))
     context |= {"form": form, "page": page}
     return render(request, "datasets/preview.html", context)
 
 
-def _blank_withheld(request: MemberRequest, rows: list[PreviewRow]) -> None:
+def blank_withheld(request: MemberRequest, rows: list[PreviewRow]) -> None:
     """A thumbnail shows the incoming mask, which may be of a sample that the admin labels."""
     by_key = {fold(row.data["name"]): row for row in rows}
     withheld = withheld_from(request.user).filter(dataset=request.dataset, key__in=by_key)

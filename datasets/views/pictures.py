@@ -35,7 +35,7 @@ def picture(request: MemberRequest, dataset: Dataset, revision_id: int, view: st
 
 @dataset_view(Role.ANNOTATOR)
 def overlay(request: MemberRequest, dataset: Dataset, mask_id: int) -> HttpResponse:
-    found, side = _visible_mask(request, mask_id), requested_side(request)
+    found, side = visible_mask(request, mask_id), requested_side(request)
     return picture_response(
         request,
         f"overlay {found.sha256} {side}",
@@ -46,7 +46,7 @@ def overlay(request: MemberRequest, dataset: Dataset, mask_id: int) -> HttpRespo
 @dataset_view(Role.ANNOTATOR)
 def mask(request: MemberRequest, dataset: Dataset, mask_id: int) -> HttpResponse:
     """White on black, at full size."""
-    found = _visible_mask(request, mask_id)
+    found = visible_mask(request, mask_id)
     return picture_response(
         request, f"binary {found.sha256}", lambda: encode_png(mask_pictures.binary(found.labels()))
     )
@@ -86,7 +86,7 @@ def requested_side(request: MemberRequest) -> int | None:
     return int(side) if side else None
 
 
-def _visible_mask(request: MemberRequest, mask_id: int) -> Mask:
+def visible_mask(request: MemberRequest, mask_id: int) -> Mask:
     found = get_object_or_404(Mask, pk=mask_id, sample__dataset=request.dataset)
     if not may_see(request, found):
         raise PermissionDenied("Labelling is blind, so you see only your own masks.")

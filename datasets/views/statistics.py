@@ -28,8 +28,7 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     form = SampleFilter(dataset, request.GET)
     samples = form.samples()
     counts = tags.tally(samples, *form.facets)
-    coverage = _labelled(request, samples).values_list("ground_truth__mask__coverage", flat=True)
-    percent = np.array(coverage, float) * 100
+    percent = salient_percent(request, samples)
     context = {
         "filter": form,
         "total": counts.total(),
@@ -38,7 +37,7 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         "labelled": len(percent),
         "most_averaged": MOST_AVERAGED,
         "median": np.median(percent[percent > 0]) if percent.any() else None,
-        "sizes": _sizes(percent),
+        "sizes": sizes(percent),
     }
     return render(request, "datasets/statistics.html", context)
 
@@ -55,6 +54,12 @@ def average(request: MemberRequest, dataset: Dataset) -> HttpResponse:
         return encode_png(heat_map(sum(grids, on_common_grid(np.zeros((1, 1), np.uint8)))))
 
     return picture_response(request, f"average {hashes}", make)
+
+
+def salient_percent(request: MemberRequest, samples: QuerySet[Sample]) -> np.ndarray:
+    """Of each ground truth that the person may see."""
+    coverage = _labelled(request, samples).values_list("ground_truth__mask__coverage", flat=True)
+    return np.array(coverage, float) * 100
 
 
 def _labelled(request: MemberRequest, samples: QuerySet[Sample]) -> QuerySet[Sample]:
@@ -100,7 +105,7 @@ def _situation_by_scene(form: SampleFilter, counts: Counter[tuple[str, ...]]) ->
     return {"columns": scenes, "rows": list(rows.items())}
 
 
-def _sizes(percent: np.ndarray) -> dict[str, Any]:
+def sizes(percent: np.ndarray) -> dict[str, Any]:
     counts = np.histogram(percent[percent > 0], SIZE_EDGES)[0].tolist()
     bars = [{"label": "nothing salient", "count": int((percent == 0).sum())}] * (0 in percent)
     bars += [

@@ -26,7 +26,7 @@ SAMPLES_EACH_WAY = 4
 
 
 @dataclass
-class _Board:
+class Board:
     """What all these pages start from."""
 
     version: Version
@@ -45,7 +45,7 @@ class _Board:
         return [by_id[each] for each in ids]
 
 
-def _board(request: MemberRequest, number: int) -> _Board:
+def board_of(request: MemberRequest, number: int) -> Board:
     version = get_object_or_404(request.dataset.versions, number=number)
     used = Evaluation.objects.filter(version=version).values_list("subsets", flat=True)
     evaluated = sorted(set(used), key=lambda each: (each != Subset.TEST, each)) or [Subset.TEST]
@@ -55,10 +55,10 @@ def _board(request: MemberRequest, number: int) -> _Board:
     done = leaderboard.latest_on(version, subsets)
     if choice := results.choice_of(request, done[0]) if done else None:
         done = leaderboard.ranked(done, choice.metric.key, choice.tag)
-    return _Board(version, subsets, evaluated, done, pending, choice)
+    return Board(version, subsets, evaluated, done, pending, choice)
 
 
-def _page(request: MemberRequest, name: str, board: _Board, **context: Any) -> HttpResponse:
+def _page(request: MemberRequest, name: str, board: Board, **context: Any) -> HttpResponse:
     scored = Evaluation.objects.filter(version__dataset=request.dataset).values("version")
     versions = request.dataset.versions.filter(pk__in=scored).order_by("-number")
     context |= vars(board) | {"versions": versions, "here": name}
@@ -76,7 +76,7 @@ def latest(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 @dataset_view(Role.REVIEWER)
 def ranking(request: MemberRequest, dataset: Dataset, number: int) -> HttpResponse:
-    board = _board(request, number)
+    board = board_of(request, number)
     active = sum(each.job.active for each in board.pending)
     if request.htmx:  # Only what is under way is polled. Once any of it ends, the rest is stale.
         if str(active) != request.GET.get("active"):
@@ -116,7 +116,7 @@ def _sortable(request: MemberRequest, table: Table, choice: Choice) -> Table:
 
 @dataset_view(Role.REVIEWER)
 def compare(request: MemberRequest, dataset: Dataset, number: int) -> HttpResponse:
-    board = _board(request, number)
+    board = board_of(request, number)
     if (choice := board.choice) is None or len(board.done) < 2:
         return _page(request, "compare", board)
     best, next_best = (str(each.pk) for each in board.done[:2])
@@ -132,7 +132,7 @@ def compare(request: MemberRequest, dataset: Dataset, number: int) -> HttpRespon
 
 @dataset_view(Role.REVIEWER)
 def bands(request: MemberRequest, dataset: Dataset, number: int) -> HttpResponse:
-    board = _board(request, number)
+    board = board_of(request, number)
     pairs = {f"{p.first.pk}-{p.second.pk}": p for p in comparing.band_pairs(board.done)}
     if board.choice is None or not pairs:
         return _page(request, "bands", board)
@@ -144,7 +144,7 @@ def bands(request: MemberRequest, dataset: Dataset, number: int) -> HttpResponse
 def _pair_page(
     request: MemberRequest,
     name: str,
-    board: _Board,
+    board: Board,
     pair: Pair,
     tables: dict[str, Table],
     **context: Any,
@@ -191,7 +191,7 @@ def _gallery(request: MemberRequest, pair: Pair, key: str, gains: list[Gain]) ->
 
 @dataset_view(Role.REVIEWER)
 def figure(request: MemberRequest, dataset: Dataset, number: int) -> HttpResponse:
-    board = _board(request, number)
+    board = board_of(request, number)
     if board.choice is None:
         return _page(request, "figure", board)
     methods = board.chosen(request.GET.getlist("methods")) or board.done[: results.CURVES]

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,6 +12,10 @@ from msod_site.jobs.models import Job, Queue, Status, Worker
 @require_safe
 def workers(request: HttpRequest) -> HttpResponse:
     """A job's title names its dataset, so only site admins see titles here."""
+    return render(request, "jobs/workers.html", workload())
+
+
+def workload() -> dict[str, Any]:
     alive = dispatch.live_workers()
     jobs = Job.objects.only("title", "queue", "home", "worker", "progress").order_by("pk")
     running, queued = jobs.filter(status=Status.RUNNING), jobs.filter(status=Status.QUEUED)
@@ -21,7 +26,7 @@ def workers(request: HttpRequest) -> HttpResponse:
         stuck[dispatch.obstacle(job, alive)].append(job)
     stuck.pop("", None)
     under_way, waiting = (Counter(job.queue for job in some) for some in (running, queued))
-    context = {
+    return {
         "workers": [
             {"worker": worker, "alive": worker in alive, "jobs": by_worker[worker.name]}
             for worker in Worker.objects.order_by("name")
@@ -37,4 +42,3 @@ def workers(request: HttpRequest) -> HttpResponse:
         ],
         "stuck": stuck.items(),
     }
-    return render(request, "jobs/workers.html", context)
