@@ -1,6 +1,7 @@
 """Django's settings. People change them through the MSOD_* environment variables."""
 
 import zlib
+from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -121,6 +122,8 @@ def _static_stamp() -> str:
 
 
 STATIC_URL = f"/static/{_static_stamp()}/"
+# The API's reference uses django-ninja's files. As an installed app it would slow every command.
+STATICFILES_DIRS = [Path(str(distribution("django-ninja").locate_file("ninja/static")))]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 365 * 24 * 3600
 

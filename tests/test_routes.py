@@ -14,7 +14,7 @@ from datasets import members, truth
 from datasets.activity import start_job
 from datasets.models import Import, Mask, Role
 from modeling.models import Run, TrainedModel
-from msod_site.accounts import first_admin
+from msod_site.accounts import first_admin, tokens
 from msod_site.errors import UserError
 from msod_site.storage import blobs
 from tests import routes
@@ -87,6 +87,11 @@ def world(dataset, annotator, reviewer, admin, monkeypatch):
     return found
 
 
+def token_of(user):
+    tokens.create_token(user, "A script")
+    return user.tokens.get().pk
+
+
 def address(name, parameters, world, owner):
     work, rule = world["own"][owner], ROUTES[name]
     known = world | {"assignment_id": work.pk, "submission_id": work.latest_id}
@@ -127,6 +132,7 @@ def test_every_route_has_a_rule():
 @pytest.mark.parametrize("visitor", VISITORS)
 def test_each_visitor_gets_just_what_their_role_allows(world, client_of, request, visitor):
     client = Client() if visitor == "anonymous" else client_of(request.getfixturevalue(visitor))
+    world["token_id"] = 1 if visitor == "anonymous" else token_of(request.getfixturevalue(visitor))
     owner, wrong = visitor if visitor in world["own"] else "annotator", []
     for name, parameters in configured():
         for method in ("get", "post"):
@@ -156,6 +162,6 @@ def test_nobody_reaches_a_colleagues_assignment(world, annotator, admin, client_
 def test_no_row_is_reached_through_another_dataset(world, outsider, client_of):
     rows = {name for _, found in configured() for name in found if name.endswith("_id")}
     # Withdrawing is done quietly, since the invitation may just have been used.
-    rows = (rows | {"number"}) - {"dataset_id", "invitation_id"}
+    rows = (rows | {"number"}) - {"dataset_id", "invitation_id", "token_id"}
     elsewhere = world | {"dataset_id": outsider.memberships.get().dataset_id}
     assert not reached(client_of(outsider), elsewhere, "annotator", rows)

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.contrib.auth import forms
 from django.core.exceptions import ValidationError
-from django.forms import BaseForm
+from django.forms import BaseForm, CharField, Form
 
-from msod_site.accounts import throttle
+from msod_site.accounts import throttle, tokens
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 
@@ -43,6 +43,12 @@ class SignInForm(forms.AuthenticationForm):
         cleaned = super().clean()
         throttle.clear(self.request, username)
         return cleaned
+
+
+class TokenForm(Form):
+    name = CharField(
+        max_length=tokens.LONGEST_NAME, help_text="What will use it: “training server”."
+    )
 
 
 def _word_plainly(form: BaseForm, name: str) -> None:

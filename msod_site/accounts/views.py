@@ -1,14 +1,23 @@
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, PasswordChangeView, PasswordResetConfirmView
 from django.contrib.messages.views import SuccessMessageMixin
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
 
-from msod_site.accounts import first_admin, throttle
-from msod_site.accounts.forms import ChangeForm, NewAccountForm, ResetForm, SignInForm
+from msod_site.accounts import first_admin, throttle, tokens
+from msod_site.accounts.forms import ChangeForm, NewAccountForm, ResetForm, SignInForm, TokenForm
+from msod_site.accounts.models import User
+from msod_site.forms import refusals_on
+
+
+class SignedInRequest(HttpRequest):
+    user: User
 
 
 class SignIn(LoginView):
@@ -27,7 +36,9 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     template_name = "accounts/password.html"
     form_class = ChangeForm
     success_url = "/"
-    success_message = "Your password is changed, and your other browsers are signed out."
+    success_message = (
+        "Your password is changed. Your other browsers are signed out, and your API tokens ended."
+    )
 
 
 class ResetPassword(PasswordResetConfirmView):
@@ -51,3 +62,23 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         login(request, user)
         return redirect("/")
     return render(request, "accounts/setup.html", {"form": form})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def token_list(request: SignedInRequest) -> HttpResponse:
+    form, secret = TokenForm(request.POST or None), ""
+    if form.is_valid():
+        with refusals_on(form):
+            secret = tokens.create_token(request.user, form.cleaned_data["name"])
+            form = TokenForm()
+    context = {"form": form, "secret": secret, "tokens": request.user.tokens.order_by("-pk")}
+    return render(request, "accounts/tokens.html", context)
+
+
+@require_POST
+def revoke(request: SignedInRequest, token_id: int) -> HttpResponse:
+    token = get_object_or_404(request.user.tokens, pk=token_id)
+    tokens.revoke_token(token)
+    messages.success(request, f"Revoked “{token}”.")
+    return redirect("accounts:tokens")

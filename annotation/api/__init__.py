@@ -1,0 +1,1 @@
+"""The API of campaigns, labelling, review, imported labels and eye tracking."""

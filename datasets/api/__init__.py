@@ -1,0 +1,1 @@
+"""The API of datasets, their people, samples, versions and jobs."""

@@ -1,0 +1,1 @@
+"""The API of runs, models, evaluations, leaderboards and studies."""
