@@ -632,6 +632,12 @@ class Migration(migrations.Migration):
                 ),
                 ("purged_at", models.DateTimeField(null=True)),
                 (
+                    "fingerprints",
+                    models.JSONField(
+                        default=list, help_text="Of the viewings that a purge deleted"
+                    ),
+                ),
+                (
                     "leftovers",
                     models.JSONField(
                         default=list, help_text="Files that a purge has yet to delete"
