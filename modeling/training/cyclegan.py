@@ -121,16 +121,12 @@ class _CycleGAN(Task):
     def update(self, crops: Tensor, slots: Tensor) -> Losses:
         real = crops.permute(0, 3, 1, 2) / 127.5 - 1
         self.judges.requires_grad_(False)
-        fakes, losses = zip(
-            *self.replayed.both(lambda side: self._generate(side, real)), strict=True
-        )
+        fakes, losses = zip(*(self._generate(side, real) for side in (0, 1)), strict=True)
         fooling, cycle, identity = losses[0] + losses[1]
         descend(self.optimisers[0], fooling + CYCLE_WEIGHT * cycle + IDENTITY_WEIGHT * identity)
 
         self.judges.requires_grad_(True)
-        verdicts = self.replayed.both(
-            lambda side: self._judge(side, real, fakes[side], slots[side])
-        )
+        verdicts = [self._judge(side, real, fakes[side], slots[side]) for side in (0, 1)]
         judging = verdicts[0] + verdicts[1]
         descend(self.optimisers[1], judging)
         return {

@@ -6,7 +6,7 @@ them. A graph launches them all at once, and Python prepares the next batch mean
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +16,6 @@ from modeling.training.loop import Losses
 
 REHEARSALS = 2  # Kernels are chosen and optimisers make their state before anything is recorded.
 MOST_GRAPHS = 64
-_Result = TypeVar("_Result")
 
 
 class _Recording(NamedTuple):
@@ -38,7 +37,7 @@ class Replayed:
         self.recordings: dict[Hashable, _Recording] = {}
         if device.type == "cuda":
             torch.backends.cudnn.benchmark = True
-            self.stream, self.second = torch.cuda.Stream(device), torch.cuda.Stream(device)
+            self.stream = torch.cuda.Stream(device)
             # Graphs never run together, so one step's worth of memory serves them all.
             self.pool = torch.cuda.graph_pool_handle()
 
@@ -58,17 +57,6 @@ class Replayed:
             place.copy_(tensor.pin_memory(), non_blocking=True)
         graph.replay()
         return {name: loss.clone() for name, loss in losses.items()}
-
-    def both(self, work: Callable[[int], _Result]) -> tuple[_Result, _Result]:
-        """`work(0)` and `work(1)`, for use in `update`. A GPU runs them side by side."""
-        if self.device.type != "cuda":
-            return work(0), work(1)
-        self.second.wait_stream(self.stream)
-        with torch.cuda.stream(self.second):
-            first = work(0)
-        results = first, work(1)
-        self.stream.wait_stream(self.second)
-        return results
 
     def _rehearse(self, inputs: list[Tensor]) -> Losses:
         self.stream.wait_stream(torch.cuda.current_stream())
