@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from datasets import curation, tags, truth
 from datasets.access import MemberRequest, dataset_view, withheld_among
 from datasets.filters import TAG_PREFIX, SampleFilter
-from datasets.models import Dataset, Role
+from datasets.models import Dataset, Mask, Role, Sample
 
 
 @dataset_view(Role.ANNOTATOR)
@@ -27,10 +27,17 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
             for name, values in form.facets.items()
         ],
         "truths": [] if withheld else truth.history(sample),
+        "imported": [] if withheld else _imported_work(sample),
         "withheld": withheld,
         "revisions": sample.revisions.select_related("created_by").order_by("-pk"),
     }
     return render(request, "datasets/sample.html", context)
+
+
+def _imported_work(sample: Sample) -> list[Mask]:
+    """Each named annotator's latest mask from another tool."""
+    masks = sample.masks.filter(origin=Mask.Origin.IMPORTED, author__isnull=False)
+    return list({m.author_id: m for m in masks.select_related("author").order_by("pk")}.values())
 
 
 @dataset_view(Role.REVIEWER, "POST")

@@ -105,6 +105,9 @@ def test_named_annotators_work_is_merged_and_reviewed(dataset, labels, reviewer,
     for name, rest in (("review_sample", sample.pk), ("quality", item.campaign_id)):
         page = client_of(reviewer).get(reverse(f"annotation:{name}", args=[dataset.pk, rest]))
         assert "second (imported)" in page.text
+    assert "second (imported)" in client_of(reviewer).get(sample.get_absolute_url()).text
+    reviewer.blindfolds.create(sample=sample, scope=0)
+    assert "(imported)" not in client_of(reviewer).get(sample.get_absolute_url()).text
     review.accept(item, reviewer)
     assert np.array_equal(truth_of(sample) > 0, CAT | DOG)
 
