@@ -8,26 +8,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from django.db.models import F
-from django.utils import timezone
 
 from datasets import tags
 from datasets.formats import limits
 from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.exports.archive import Archive, find_archive, hashes_of, read_archive
 from datasets.formats.exports.contents import MANIFEST, FrozenSample
-from datasets.formats.fixations import decode_fixations
+from datasets.formats.fixations import Fixations, decode_fixations
 from datasets.formats.listing import list_files
 from datasets.formats.masks import decode_mask
 from datasets.imaging import alignment
 from datasets.imaging.duplicates import fingerprint
 from datasets.imaging.scene import Scene
+from datasets.importing import archive_gaze
 from datasets.importing.plan import unpacked
 from datasets.importing.undo import snapshot
-from datasets.models import Alignment, Dataset, FixationSet, Import, Mask, Sample, Version
+from datasets.models import Alignment, Dataset, Import, Mask, Sample, Version
 from datasets.models.versions import Signature
 from datasets.names import fold
 from datasets.versions.about import TERMS
+from datasets.versions.draft import placed_samples
 from datasets.versions.freeze import EntryRow, save_version
 from datasets.versions.leaks import main_file
 from datasets.versions.rules import SplitRule, carried_rule, latest_version
@@ -48,7 +48,7 @@ class _Checked:
     fingerprints: list[str]
     alignment: str
     coverage: dict[str, float] = field(default_factory=dict)
-    gaze: dict[str, int] = field(default_factory=dict)
+    points: Fixations | None = None
 
 
 def found_in(batch: Import, job: JobContext) -> Archive | None:
@@ -70,29 +70,24 @@ def preview(job: JobContext, batch: Import, archive: Archive) -> dict[str, Any]:
 def store(job: JobContext, batch: Import, archive: Archive) -> dict[str, Any]:
     """Nothing is stored unless every file is sound. Safe to repeat."""
     paths, checked = _check(job, batch, archive)
-    # If an observer was purged here, an older archive must not bring them back.
-    purged = FixationSet.objects.filter(sample__dataset=batch.dataset).exclude(
-        sha256=F("frozen_sha256")
-    )
-    named = {sha256 for sample in archive.samples for sha256 in hashes_of(sample)}
-    withdrawn = named & set(purged.values_list("frozen_sha256", flat=True))
-    needed = sorted(named - withdrawn)
+    needed = sorted({sha256 for sample in archive.samples for sha256 in hashes_of(sample)})
     for done, sha256 in enumerate(in_threads(lambda one: blobs.put_file(paths[one]), needed)):
         job.progress(done, len(needed), "Storing the files")
         if sha256 != needed[done]:
             raise UserError(f"{paths[needed[done]].name} changed while it was being imported.")
     counts: Counter[str] = Counter()
+    # What people did to the samples since an earlier import of this version must stand.
+    version = batch.dataset.versions.filter(hash=archive.header["hash"]).first()
     entries = []
     for start in range(0, len(checked), _PER_COMMIT):
         job.progress(start, len(checked), "Adding the samples")
         with job.atomic():
-            entries += [_save(batch, one, counts) for one in checked[start : start + _PER_COMMIT]]
+            for one in checked[start : start + _PER_COMMIT]:
+                entries.append(_save(batch, one, counts, repeated=version is not None))
     with job.atomic():
         _adopt_words(batch.dataset, archive.header["about"])
-        version = batch.dataset.versions.filter(hash=archive.header["hash"]).first()
         if version is None:
             version, origin = _version(batch, archive), archive.header["version"]
-            version.purged_at = version.purged_at or (timezone.now() if withdrawn else None)
             save_version(version, entries, f"Imported from an archive export of {origin}.")
     made = {"version": str(version), "hash": version.hash, "number": version.number}
     return {**counts, **made, "problems": [], "notices": []}
@@ -114,6 +109,8 @@ def _check(
     for one in in_threads(partial(_read, paths), archive.samples):
         job.progress(len(checked), len(archive.samples), f"Checking {one.sample.name}")
         checked.append(one)
+    gazed = {one.sample.name: one.points for one in checked if one.points is not None}
+    archive_gaze.check_pseudonyms(batch.dataset, gazed)
     return paths, checked
 
 
@@ -163,7 +160,7 @@ def _read(paths: dict[str, Path], sample: FrozenSample) -> _Checked:
             points = decode_fixations(paths[sample.gaze.sha256].read_bytes())
             if not points.inside(shape).all():
                 raise UserError("Some of its fixations lie outside it.")
-            checked.gaze = {"count": len(points), "observers": len(set(points.observer))}
+            checked.points = points
         return checked
 
 
@@ -172,20 +169,38 @@ def _alignment(scene: Scene) -> str:
     return Alignment.ACCEPTED if moved else Alignment.NONE
 
 
-def _save(batch: Import, checked: _Checked, counts: Counter[str]) -> EntryRow:
+def _save(batch: Import, checked: _Checked, counts: Counter[str], *, repeated: bool) -> EntryRow:
     """Bring a sample to the archive's state, as any import would, and return its entry."""
-    frozen, dataset = checked.sample, batch.dataset
+    frozen = checked.sample
     tagset = tags.tagset_for(frozen.tags)
-    sample, added = dataset.samples.get_or_create(
+    sample, added = batch.dataset.samples.get_or_create(
         key=fold(frozen.name),
         defaults={"name": frozen.name, "stem": fold(frozen.name), "tagset": tagset}
         | {"height": frozen.spec["height"], "width": frozen.spec["width"], "added_by": batch},
     )
     before = None if added else snapshot(sample)
-    if added or sample.tagset != tagset:
+    if sample.archived and sample.added_by and sample.added_by.stage == Import.Stage.UNDONE:
+        sample.archived = False  # The undo could only hide it.
+    gaze = None if repeated else _update(batch, sample, checked)
+    after = snapshot(sample)
+    Sample.objects.filter(pk=sample.pk).update(**after)
+    if after != before:
+        batch.changes.create(sample=sample, before=before, after=after)
+    counts["added" if added else "unchanged" if after == before else "updated"] += 1
+    counts["with_ground_truth"] += sample.ground_truth_id is not None
+    counts["misaligned"] += sample.alignment == Alignment.OFF
+    counts["archived"] += sample.archived
+    truth = sample.ground_truth_id if frozen.mask else None
+    return frozen.name, frozen.subset, sample.pk, sample.revision.pk, truth, gaze, tagset.pk
+
+
+def _update(batch: Import, sample: Sample, checked: _Checked) -> int | None:
+    """Returns the id of the archive's fixations, if it has any."""
+    frozen = checked.sample
+    if sample.current is None or not frozen.tags.items() <= sample.tags.items():
         sample.tagset = tags.tagset_for(sample.tags | frozen.tags)
         for facet, value in frozen.tags.items():
-            tags.add_values(dataset, facet, [value])
+            tags.add_values(batch.dataset, facet, [value])
     if sample.current is None or sample.current.spec != frozen.spec:
         sample.kind, sample.alignment = frozen.spec["kind"], checked.alignment
         sample.current = sample.revisions.create(
@@ -197,18 +212,9 @@ def _save(batch: Import, checked: _Checked, counts: Counter[str]) -> EntryRow:
         )
     if frozen.mask and not (sample.ground_truth and sample.ground_truth.mask.sha256 == frozen.mask):
         _add_truth(batch, sample, checked, frozen.mask)
-    gaze = _fixations(sample, checked)
-    after = snapshot(sample)
-    Sample.objects.filter(pk=sample.pk).update(**after | {"fixations": gaze or sample.fixations})
-    if after != before:
-        batch.changes.create(sample=sample, before=before, after=after)
-    counts["added" if added else "unchanged" if after == before else "updated"] += 1
-    counts["with_ground_truth"] += sample.ground_truth_id is not None
-    counts["misaligned"] += sample.alignment == Alignment.OFF
-    counts["archived"] += sample.archived
-    truth = sample.ground_truth_id if frozen.mask else None
-    row = (sample.pk, sample.revision.pk, truth, gaze.pk if gaze else None, tagset.pk)
-    return frozen.name, frozen.subset, *row
+    if frozen.gaze is None or checked.points is None:
+        return None
+    return archive_gaze.save(sample, frozen.gaze, checked.points).pk
 
 
 def _add_truth(batch: Import, sample: Sample, checked: _Checked, mask_sha256: str) -> None:
@@ -230,14 +236,6 @@ def _add_truth(batch: Import, sample: Sample, checked: _Checked, mask_sha256: st
         truth.inputs.add(Signature.objects.create(mask=mask(sha256), rater=rater).mask)
 
 
-def _fixations(sample: Sample, checked: _Checked) -> FixationSet | None:
-    gaze = checked.sample.gaze
-    if gaze is None:
-        return None
-    same = sample.fixation_sets.filter(frozen_sha256=gaze.frozen_sha256, sigma=gaze.sigma)
-    return same.last() or sample.fixation_sets.create(**vars(gaze), **checked.gaze)
-
-
 def _adopt_words(dataset: Dataset, about: dict[str, Any]) -> None:
     dataset.refresh_from_db()
     keys = ("description", "synthetic", *TERMS)
@@ -251,9 +249,11 @@ def _version(batch: Import, archive: Archive) -> Version:
     header, previous = archive.header, latest_version(batch.dataset)
     number = max(header["number"], previous.number + 1 if previous else 1)
     rule = replace(carried_rule(header), since=number)
-    if previous and previous.fold and header["fold"] == previous.fold + 1:
-        earlier = SplitRule.of(previous)
-        rule = earlier if replace(earlier, since=number) == rule else rule  # Folds of one split.
+    if previous and (earlier := SplitRule.of(previous)).folds == rule.folds:
+        # Unless it moves a sample, it is no re-split, and those that it lacks keep their subsets.
+        placed, subsets = placed_samples(batch.dataset, earlier), rule.subsets(header["fold"])
+        if all(subsets[placed[s.name]] == s.subset for s in archive.samples if s.name in placed):
+            rule = replace(rule, since=earlier.since)
     return Version(
         dataset=batch.dataset,
         number=number,

@@ -13,7 +13,7 @@ from datasets.formats.split_lists import SUBSETS
 from datasets.imaging.spec import SceneSpec
 from datasets.models import Alignment, Dataset, Entry, Sample, TagSet, Version
 from datasets.versions import leaks
-from datasets.versions.rules import Choices, SplitRule, latest_version, resolve
+from datasets.versions.rules import Choices, SplitRule, latest_version, resolve, site_facets
 from datasets.versions.split import split
 from msod_site.errors import UserError
 from msod_site.template_filters import counted
@@ -103,7 +103,7 @@ def make_draft(dataset: Dataset, choices: Choices) -> Draft:
     previous = latest_version(dataset)
     rule = resolve(dataset, previous, choices)
     everything = _read(dataset, choices, rule)
-    placed = _placed(dataset, rule)
+    placed = placed_samples(dataset, rule)
     draft = _choose(Draft(rule, previous, [row for row in everything if row.chosen]), choices)
     names = {row.name for row in draft.rows}
     # A sample that is absent now was still trained or tested on, so its duplicates follow it.
@@ -116,7 +116,10 @@ def make_draft(dataset: Dataset, choices: Choices) -> Draft:
         draft.parts = {name: SUBSETS.index(subset) for name, subset in choices.members.items()}
         _refuse_moves(draft, placed)
     draft.kept = len(placed.keys() & draft.parts.keys())
-    for groups, what in ((pictures, "near-duplicates"), (facets, f"one {_either(rule)}")):
+    watched = {"near-duplicates": pictures}
+    for facet in dict.fromkeys(rule.group_by + site_facets(dataset)):
+        watched[f"one {facet}"] = _by_facet(related, facet)
+    for what, groups in watched.items():
         _warn_of_leaks(draft, [[related[at].name for at in group] for group in groups], what)
     return draft
 
@@ -131,7 +134,7 @@ def _read(dataset: Dataset, choices: Choices, rule: SplitRule) -> list[Row]:
     return sorted(map(Row._make, samples.values_list(*_COLUMNS)), key=lambda row: row.name)
 
 
-def _placed(dataset: Dataset, rule: SplitRule) -> dict[str, int]:
+def placed_samples(dataset: Dataset, rule: SplitRule) -> dict[str, int]:
     """Where each sample has been since the last re-split, even if the latest version lacks it."""
     versions = dataset.versions.filter(number__gte=rule.since)
     entries = Entry.objects.filter(version__in=versions)
@@ -156,8 +159,11 @@ def _choose(draft: Draft, choices: Choices) -> Draft:
 def _links(rows: Sequence[Row], rule: SplitRule) -> tuple[list[list[int]], list[list[int]]]:
     """Groups by picture, and groups by facet."""
     pictures = leaks.same_pictures([(row.pk, row.spec, row.fingerprints) for row in rows])
-    facets = [leaks.sharing(row.tags.get(facet) for row in rows) for facet in rule.group_by]
-    return pictures, [group for groups in facets for group in groups]
+    return pictures, [group for facet in rule.group_by for group in _by_facet(rows, facet)]
+
+
+def _by_facet(rows: Sequence[Row], facet: str) -> list[list[int]]:
+    return leaks.sharing(row.tags.get(facet) for row in rows)
 
 
 def _deal(draft: Draft, groups: list[list[Row]], placed: Mapping[str, int]) -> None:
@@ -248,10 +254,6 @@ def _warn_of_leaks(draft: Draft, groups: list[list[str]], what: str) -> None:
         f"{'is' if len(found) == 1 else 'are'} on more than one side, such as {example}."
     )
     draft.leaks = (draft.leaks + found)[:MOST_LEAKS_KEPT]
-
-
-def _either(rule: SplitRule) -> str:
-    return " or ".join(rule.group_by)
 
 
 def _some(names: Sequence[str]) -> str:

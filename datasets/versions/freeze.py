@@ -17,7 +17,6 @@ from datasets.models import Dataset, Entry, Version
 from datasets.versions.about import about
 from datasets.versions.draft import Draft, chosen_samples, make_draft
 from datasets.versions.rules import Choices, latest_version, resolve
-from datasets.versions.split import fold_subsets
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
@@ -125,7 +124,7 @@ def describe(version: Version) -> dict[str, Any]:
 
 
 def _build(draft: Draft, version: Version) -> tuple[Version, list[EntryRow]]:
-    subsets = fold_subsets(draft.rule.folds, version.fold) if version.fold else SUBSETS
+    subsets = draft.rule.subsets(version.fold)
     rows = [(row, subsets[draft.parts[row.name]]) for row in draft.rows]
     version.kinds = Counter(row.spec["kind"] for row in draft.rows)
     version.hash = version_hash(

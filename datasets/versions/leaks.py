@@ -15,14 +15,9 @@ Image = tuple[int, SceneSpec, list[str]]
 def seen_among(entries: Iterable[Entry], earlier: QuerySet[Entry]) -> set[int]:
     """The ids of the entries whose image is in `earlier`, exactly or nearly, in any dataset.
 
-    Pass a queryset or entries from `entries_of`, so that their revisions are not read one by one.
+    Pass entries from `entries_of`, so that their revisions are not read one by one.
     """
-    asked: dict[int, Image]
-    if isinstance(entries, QuerySet):
-        rows = entries.values_list("pk", "sample", "revision__spec", "revision__fingerprints")
-        asked = {row[0]: row[1:] for row in rows}
-    else:
-        asked = {e.pk: (e.sample_id, e.revision.spec, e.revision.fingerprints) for e in entries}
+    asked = {e.pk: (e.sample_id, e.revision.spec, e.revision.fingerprints) for e in entries}
     revisions = Revision.objects.filter(pk__in=earlier.order_by().values("revision"))
     known = revisions.values_list("sample", "spec", "fingerprints")
     ids = list(asked)

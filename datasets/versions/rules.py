@@ -1,12 +1,15 @@
 """What a freeze is asked for, and how that fits with the versions before it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, Self
 
+from django.db.models import Exists, OuterRef
+
 from datasets import tags
 from datasets.formats.split_lists import SUBSETS
-from datasets.models import Dataset, Version
+from datasets.models import Dataset, Entry, Version
 from datasets.versions.split import fold_subsets, parse_ratio
 from msod_site.errors import UserError
 
@@ -57,6 +60,10 @@ class SplitRule:
     def of(cls, version: Version) -> Self:
         return cls(version.ratio, version.seed, **version.split)
 
+    def subsets(self, fold: int) -> Sequence[str]:
+        """What each part is in the version of this fold, or of none."""
+        return fold_subsets(self.folds, fold) if fold else SUBSETS
+
     def stored(self) -> dict[str, Any]:
         """As a `Version`'s fields."""
         split = asdict(self)
@@ -87,16 +94,20 @@ def latest_version(dataset: Dataset) -> Version | None:
 def standing_rule(dataset: Dataset, previous: Version | None) -> SplitRule:
     """What a freeze with no choices does."""
     known = tags.vocabulary(dataset)
-    rule = SplitRule(
-        stratify=["situation"],
-        group_by=[facet for facet in GROUP_FACETS if len(known.get(facet, [])) > 1],
-    )
-    rule = SplitRule.of(previous) if previous else rule
+    rule = SplitRule.of(previous) if previous else SplitRule(stratify=["situation"])
+    # Once a frozen sample has a site, its version has settled whether sites are kept together.
+    frozen = dataset.samples.filter(Exists(Entry.objects.filter(sample=OuterRef("pk"))))
+    fresh = [f for f in site_facets(dataset) if not frozen.filter(tagset__in=tags.sets_with(f))[:1]]
     return replace(
         rule,
         stratify=[facet for facet in rule.stratify if facet in known],
-        group_by=[facet for facet in rule.group_by if facet in known],
+        group_by=[facet for facet in dict.fromkeys(rule.group_by + fresh) if facet in known],
     )
+
+
+def site_facets(dataset: Dataset) -> list[str]:
+    known = tags.vocabulary(dataset)
+    return [facet for facet in GROUP_FACETS if len(known.get(facet, [])) > 1]
 
 
 def carried_rule(header: dict[str, Any]) -> SplitRule:

@@ -36,10 +36,22 @@ def record(
 
     `gaze` is the hash that its fixations were frozen with, and their sigma.
     """
+    spec = _portable(spec) if "alignment" in spec or "cube" in spec else spec
     line = {"name": name, "subset": subset, **spec, "ground_truth": mask_sha256, "tags": tags}
     if gaze:
         line["fixations"] = {"sha256": gaze[0], "sigma": gaze[1]}
     return line
+
+
+def _portable(value: Any) -> Any:
+    """PostgreSQL's JSON drops the sign of -0.0, and returns a float such as -3.4e38 as an int."""
+    if isinstance(value, dict):
+        return {key: _portable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_portable(inner) for inner in value]
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) >= 10**16):
+        return value + 0.0
+    return value
 
 
 def version_hash(records: Iterable[dict[str, Any]]) -> str:

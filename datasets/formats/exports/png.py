@@ -1,6 +1,5 @@
 """PNG short cuts for exports, which handle thousands of images that need little or no change."""
 
-import math
 import struct
 import zlib
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from datasets.formats.masks import decode_mask
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {1: 0, 3: 2}
 _UP = 2  # The filter that stores each row as its difference from the row above.
+_SIGNS = np.uint64(0x8080_8080_8080_8080)
 
 
 def is_plain(data: bytes, height: int, width: int, channels: int) -> bool:
@@ -25,7 +25,7 @@ def is_plain(data: bytes, height: int, width: int, channels: int) -> bool:
 
 
 def read_labels(data: bytes, height: int, width: int) -> np.ndarray:
-    """`decode_mask`, five times as fast for masks as `encode_mask` stores them."""
+    """`decode_mask`, three times as fast for masks as `encode_mask` stores them."""
     if not is_plain(data, height, width, 1):
         return decode_mask(data)
     packed = b"".join(body for kind, body in _chunks(data) if kind == b"IDAT")
@@ -33,29 +33,24 @@ def read_labels(data: bytes, height: int, width: int) -> np.ndarray:
     steps = np.frombuffer(rows, np.uint8).reshape(height, width + 1)
     if (steps[:, 0] != _UP).any():
         return decode_mask(data)
-    # A running sum down the columns, within blocks of rows and then across them. `np.cumsum` and
-    # libpng both add a byte at a time.
-    size = math.isqrt(height)
-    blocks = np.zeros((size, -(-height // size), width), np.uint8)
-    for row in range(size):
-        own = steps[row::size, 1:]
-        blocks[row, : len(own)] = own
-        blocks[row] += blocks[row - 1] if row else 0
-    above = np.zeros_like(blocks[0])
-    for block in range(1, len(above)):
-        np.add(above[block - 1], blocks[-1, block - 1], out=above[block])
-    blocks += above
-    return blocks.swapaxes(0, 1).reshape(-1, width)[:height]
+    # A running sum down the columns, eight at a time, since libpng adds a byte at a time. Steps
+    # are made signed so that their carries cancel, which holds while every label is below 128.
+    labels = np.zeros((height, width + -width % 8), np.uint8)
+    labels[:, :width] = steps[:, 1:]
+    words = labels.view("<u8")
+    words -= (words & _SIGNS) << 1
+    np.cumsum(words, axis=0, out=words)
+    return labels[:, :width] if labels.max() < 128 else decode_mask(data)
 
 
 def encode_binary(salient: np.ndarray) -> bytes:
     """A boolean mask as 8-bit grey, 0 and 255. Its long runs need no filter."""
     height, width = salient.shape
     rows = np.zeros((height, width + 1), np.uint8)
-    rows[:, 1:] = -salient.view(np.uint8)
+    np.negative(salient.view(np.uint8), out=rows[:, 1:])
     chunks = [
         b"IHDR" + _header(height, width, 1),
-        b"IDAT" + imagecodecs.zlibng_encode(rows.tobytes(), level=2),
+        b"IDAT" + imagecodecs.zlibng_encode(rows.ravel().data, level=2),
         b"IEND",
     ]
     return _SIGNATURE + b"".join(

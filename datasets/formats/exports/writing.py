@@ -1,5 +1,6 @@
 """A whole export as a stream of files, and the two places that it can go."""
 
+import json
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -57,13 +58,14 @@ def export_files(
 
 def write_folder(files: Iterable[File], folder: Path) -> int:
     """Returns how many there were."""
-    made = set()
+    made: dict[str, Path] = {}
     count = 0
     for file in files:
-        path, count = folder / file.path, count + 1
-        if path.parent not in made:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            made.add(path.parent)
+        inside, _, name = file.path.rpartition("/")
+        if inside not in made:
+            made[inside] = folder / inside
+            made[inside].mkdir(parents=True, exist_ok=True)
+        path, count = made[inside] / name, count + 1
         if isinstance(file.content, bytes):
             path.write_bytes(file.content)
         else:
@@ -122,7 +124,10 @@ def _manifest(header: dict[str, Any], options: Options, written: list[Written]) 
         | (archive.provenance(one.sample) if options.format == "archive" else {})
         for one in written
     ]
-    return File.of_json(MANIFEST, header | described(options) | {"samples": lines})
+    # A line for each sample. With `indent`, Python would encode them ten times as slowly.
+    top = json.dumps(header | described(options), indent=1, sort_keys=True).removesuffix("\n}")
+    samples = ",\n  ".join(json.dumps(line, sort_keys=True) for line in lines)
+    return File.of(MANIFEST, f'{top},\n "samples": [\n  {samples}\n ]\n}}\n')
 
 
 def described(options: Options) -> dict[str, Any]:

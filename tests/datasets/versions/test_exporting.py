@@ -13,15 +13,19 @@ from django.db.models import ProtectedError
 from django.urls import reverse
 from PIL import Image
 
+from annotation.tracking.purging import start_purge
 from datasets import aligning, catalogue, curation, tags, truth
 from datasets.formats.exports import png
 from datasets.formats.exports.contents import FORMATS
+from datasets.formats.fixations import Fixations
 from datasets.formats.inspection import inspect_path
 from datasets.formats.masks import encode_mask
+from datasets.gaze_sets import set_fixations
 from datasets.models import Dataset, Mask, Version
 from datasets.versions.about import set_terms
 from datasets.versions.export import forget_exports, start_download
 from datasets.versions.manifest import find_version
+from msod_site.jobs import foreground
 from msod_site.storage import blobs
 from tests.factories import add_sample, box, freeze, run_queued_jobs, texture
 
@@ -172,10 +176,49 @@ def test_an_archive_imports_with_the_same_hash_and_exports_the_same_bytes(
     assert (made["added"], made["with_ground_truth"], made["hash"]) == (5, 3, varied.hash)
     assert export("again", *EVERYTHING, version="copy@1") == folders
     assert export("archive again", "--format", "archive", version="copy@1") == archive
-    again = msod("ingest", tmp_path / "archive", "--dataset", "copy")
-    assert (again["unchanged"], again["version"]) == (5, "copy@1")
     assert msod("freeze", "copy", "--unlabelled")["hash"] == varied.hash
     assert find_version("copy").about["licence"] == "CC BY 4.0"
+
+    leaf = find_version("copy").dataset.samples.get(name="leaf")
+    truth.set_ground_truth(truth.store_mask(leaf, box(top=0), Mask.Origin.DRAWN), "corrected")
+    again = msod("ingest", tmp_path / "archive", "--dataset", "copy")
+    assert (again["unchanged"], again["version"]) == (5, "copy@1")
+    assert leaf.truths.last().method == "corrected"
+
+
+def test_samples_that_an_archive_lacks_keep_their_subsets(dataset, export, msod, tmp_path):
+    add_sample(dataset, "theirs", mask=box())
+    freeze(dataset, "0:0:1")
+    export("out", "--format", "archive")
+    add_sample(other := catalogue.create_dataset("other"), "ours", mask=box())
+    freeze(other, "1:0:0")
+    msod("ingest", tmp_path / "out", "--dataset", "other")
+    assert msod("freeze", "other")["counts"] == {"train": 1, "val": 0, "test": 1}
+
+
+def test_an_archives_pseudonyms_never_stand_for_two_people(dataset, export, msod, tmp_path):
+    def gaze(sample, **x_by_observer):
+        x = np.array([*x_by_observer.values()], float)
+        set_fixations(sample, Fixations(np.array([*x_by_observer]), x, x, x, x), 3)
+
+    def send(into):
+        version = freeze(dataset, "0:0:1")
+        export(str(version), "--format", "archive", version=str(version))
+        msod("ingest", tmp_path / str(version), "--dataset", into)
+        return Dataset.objects.get(name=into).samples.get()
+
+    gaze(source := add_sample(dataset, "a"), O01=1)
+    gaze(add_sample(catalogue.create_dataset("other"), "a"), O01=2)
+    with pytest.raises(CommandError, match=r"O01, and other has .* may be two people"):
+        send("other")
+    send("copy")
+    gaze(source, O01=1, O02=5)
+    copy = send("copy")
+    assert copy.fixations.observers == 2
+    foreground.run(start_purge(copy.dataset, "O02", None, foreground=True))
+    gaze(source, O01=1, O02=5, O03=9)
+    with pytest.raises(CommandError, match="O02, and an observer of that name was purged"):
+        send("copy")
 
 
 @pytest.mark.parametrize(
@@ -223,8 +266,9 @@ print([item["name"] for item in data], *leaf["rgb"].shape, *leaf["cube"].shape,
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (7, 1), (50, 33)])
-def test_the_quick_png_paths_agree_with_pillow(shape):
-    labels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+@pytest.mark.parametrize("most", [127, 128, 255])
+def test_the_quick_png_paths_agree_with_pillow(shape, most):
+    labels = np.random.default_rng(0).integers(0, most + 1, shape, np.uint8)
     Image.fromarray(labels).save(by_pillow := io.BytesIO(), "PNG")
     for data in (encode_mask(labels), by_pillow.getvalue()):
         assert np.array_equal(png.read_labels(data, *shape), labels)

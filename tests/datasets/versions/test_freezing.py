@@ -6,6 +6,7 @@ from django.core.management import CommandError
 
 from datasets import curation, tags
 from datasets.catalogue import create_dataset
+from datasets.formats.exports.contents import record, version_hash
 from datasets.formats.split_lists import list_files, read_lists
 from datasets.models import Revision
 from datasets.versions.leaks import seen_among
@@ -119,6 +120,29 @@ def test_near_duplicates_and_sites_stay_on_one_side_by_default(dataset, msod):
         msod("freeze", "orchard", "--group-duplicates")
 
 
+def test_sites_that_arrive_after_a_version_are_kept_whole_or_warned_of(dataset, msod):
+    grow(dataset, "ab")
+    msod("freeze", "orchard", "--ratio", "1:0:1")
+    tags.add_values(dataset, "site", ["barn", "pond"])
+    tags.add_values(dataset, "group", ["first", "second"])
+    tags.set_tags(dataset, dataset.samples.all(), {"group": "first"})
+    for site in ("barn", "pond"):
+        grow(dataset, [f"{site}{n}" for n in range(2)], tags={"site": site})
+    (warning,) = msod("freeze", "orchard")["warnings"]
+    assert "1 group of one group" in warning and find_version("orchard").split["group_by"] == [
+        "site"
+    ]
+    assert subsets()["barn0"] == subsets()["barn1"] != subsets()["pond0"]
+
+
+def test_numbers_as_postgresql_returns_them_give_the_same_hash():
+    def hashed(zero, no_data):
+        spec = {"cube": {"offsets": [zero], "no_data": no_data}}
+        return version_hash([record("a", "test", spec, None, {})])
+
+    assert hashed(-0.0, -3.4028235e38) == hashed(0.0, -34028235 * 10**31) != hashed(0.0, 0.0)
+
+
 def test_a_new_sample_that_resembles_two_sides_is_left_out(dataset, msod):
     for number, sample in enumerate(grow(dataset, "ab")):
         looks_like(sample, number)
@@ -204,4 +228,4 @@ def test_an_image_is_seen_through_a_copy_or_a_near_duplicate_in_another_dataset(
     earlier, entries = freeze(dataset).entries.all(), entries_of(freeze(other))
     seen = seen_among(entries, earlier)
     assert {entry.name for entry in entries if entry.pk in seen} == {"copy", "near"}
-    assert seen_among(list(entries), earlier) == seen and not seen_among(entries, earlier.none())
+    assert not seen_among(entries, earlier.none())
