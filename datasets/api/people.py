@@ -16,6 +16,7 @@ from datasets.models import Role
 from datasets.views import audit as audit_views
 from msod_site.api.routing import CSV, Area, relay
 from msod_site.api.schemas import In, Out, Page, Paging, named_by
+from msod_site.errors import UserError
 
 area = Area("People")
 _IN = "/datasets/{id:dataset_id}"
@@ -104,8 +105,10 @@ def remove_member(request: MemberRequest, membership_id: int) -> None:
 
 @area.route(f"POST {_IN}/members/{{id:membership_id}}/reset", ADMIN, Link, 201)
 def make_password_link(request: MemberRequest, membership_id: int) -> Any:
-    """It sets the member's password, and is good for a day."""
+    """It sets another member's password, and is good for a day."""
     membership = get_object_or_404(request.dataset.memberships, pk=membership_id)
+    if membership.user_id == request.user.pk:
+        raise UserError("A token can't reset its own account's password. Change it on the site.")
     return {"link": request.build_absolute_uri(members.issue_reset(membership, request.user))}
 
 

@@ -82,7 +82,7 @@ class Method(In):
     """Such as `rgb`. `auto` uses every view or band that a sample has."""
 
     def value(self, request: MemberRequest) -> MethodValue:
-        maps = request.dataset.map_sets.filter(pk=self.maps_id).first()
+        maps = request.dataset.map_sets.filter(pk=self.maps_id or 0).first()
         if self.maps_id and maps is None:
             raise UserError(f"{request.dataset} has no uploaded maps with the id {self.maps_id}.")
         model = inputs.model_of(request, self.model_id)

@@ -1,5 +1,6 @@
 """One shape for every failure."""
 
+import errno
 import logging
 from collections.abc import Sequence
 
@@ -65,6 +66,8 @@ def failure_for(request: HttpRequest, error: Exception) -> JsonResponse:
             return failure(413, "The request is too large. Send files as files, not in JSON.")
         case TooManyFilesSent():
             return failure(413, "That is too many files for one request. Send a zip of them.")
+        case OSError(errno=errno.ENAMETOOLONG):
+            return failure(400, "A file's name is too long.")
         case HttpError(status_code=400):
             return failure(400, f"The body can't be read as JSON: {error.__cause__}")
     if isinstance(error, _UNREADABLE):

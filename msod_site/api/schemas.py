@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.utils.datastructures import MultiValueDict
 from ninja import Schema
 from ninja.parser import Parser
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema, from_json
 
+from msod_site.api.notes import Noted
 from msod_site.errors import UserError
 
 LARGEST = 2**63 - 1
@@ -20,20 +21,18 @@ Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Item = TypeVar("Item")
 
 
-class In(BaseModel):
+class In(Noted):
     """What a client sends. An unknown key is refused, since it is usually a misspelt one."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     def given(self) -> dict[str, Any]:
         """The fields that were sent, and not as null."""
         return self.model_dump(exclude_unset=True, exclude_none=True)
 
 
-class Out(Schema):
+class Out(Schema, Noted):
     """What a client gets, read from a row's attributes or a dictionary's keys."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 def one_of(choices: Iterable[str]) -> GetPydanticSchema:

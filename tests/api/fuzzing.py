@@ -37,7 +37,8 @@ def web_server(log):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(log.parent)}
     environment = environment_of(settings.HOME, DJANGO_SETTINGS_MODULE="msod_site.settings")
     with log.open("w") as output:
-        server = subprocess.Popen(command, env=environment | offline, stdout=output, stderr=output)
+        pipes = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output}
+        server = subprocess.Popen(command, env=environment | offline, **pipes)
 
     def listening():
         with socket.socket() as client:

@@ -110,6 +110,7 @@ def test_the_schema_is_public_and_names_each_thing_once(db):
 
     text = Api(None).client.get("/api/v1/openapi.json").text
     assert sum(map(len, json.loads(text)["paths"].values())) == len(operations())
+    assert "Part of the name." in str(operations()["list_samples"].described["parameters"])
     # Two schemas of one name would silently share one description.
     names = Counter(each.__name__ for each in {*descendants(In), *descendants(Out)})
     assert not [name for name, count in names.items() if count > 1]

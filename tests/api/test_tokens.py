@@ -71,3 +71,9 @@ def test_the_command_prints_a_token(annotator, monkeypatch):
     assert status_with(json.loads(out.getvalue())["token"]) == 200
     with pytest.raises(CommandError, match="There are: annotator"):
         call_command("token", "nobody")
+
+
+def test_a_token_can_not_reset_its_own_password(api, admin, annotator):
+    own, theirs = (person.memberships.get().pk for person in (admin, annotator))
+    assert "its own" in api.refusal("make_password_link", membership_id=own)
+    assert "/reset/" in api.make_password_link(membership_id=theirs)["link"]
