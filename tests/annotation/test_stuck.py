@@ -111,7 +111,7 @@ def test_a_sample_with_a_lost_mask_can_still_be_reviewed(dataset, start, team, r
     campaign, client = start(raters=2), client_of(reviewer)
     lost = label_next(campaign, team[0], box(size=7, top=3))
     label_next(campaign, team[1], box())
-    blobs.local_path(lost.mask.sha256).unlink()
+    blobs.delete(lost.mask.sha256)
     run_queued_jobs()
     shown = page(client, dataset, f"review/{lost.sample_id}/")
     assert shown.status_code == 200 and "could not be merged" in shown.text

@@ -59,7 +59,7 @@ def test_an_image_on_screen_goes_first_and_a_waiting_job_gets_its_turn(dataset, 
 
 def test_an_unreadable_image_is_reported_and_the_rest_are_embedded(dataset, revisions, weights):
     lost = add_sample(dataset, "lost from the store").revision
-    blobs.local_path(lost.spec["files"]["rgb"]).unlink()
+    blobs.delete(lost.spec["files"]["rgb"])
     embedding.want(dataset, [lost, *revisions], weights)
     run_queued_jobs()
     assert all(embedded(revisions, weights))
