@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
-from datasets.access import datasets_of
+from datasets.access import datasets_of, role_in
 from datasets.models import Dataset, Role, Version
 from modeling.detectors import load_fitted
 from modeling.models import Run, TrainedModel
@@ -66,6 +66,11 @@ def authorise(
     for chosen, usable in ((versions, usable_versions(user)), (models, usable_models(user))):
         if any(each and not usable.filter(pk=each.pk).exists() for each in chosen):
             raise PermissionDenied("This needs the admin role in every dataset that it reads.")
+
+
+def require_admin(dataset: Dataset, user: User | None) -> None:
+    if user is not None and role_in(dataset, user) != Role.ADMIN:
+        raise PermissionDenied("This needs the admin role.")
 
 
 def check_kind(model: TrainedModel | None, kind: str) -> None:

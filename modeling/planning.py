@@ -170,10 +170,7 @@ def _find_translator(plan: Plan, source: Sequence[Example], bands: Sequence[int]
 
 def _fair(plan: Plan, models: Iterable[TrainedModel]) -> TrainedModel | None:
     """The first that has seen no test image, unless this run may too."""
-    for model in models:
-        if plan.transductive or not any(each.run.transductive for each in model.lineage()):
-            return model
-    return None
+    return next((m for m in models if plan.transductive or not m.run.saw_test_images), None)
 
 
 def _check_bands(examples: Sequence[Example], bands: Sequence[int]) -> None:

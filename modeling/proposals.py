@@ -11,7 +11,7 @@ from annotation.models import Item
 from datasets import truth
 from datasets.activity import start_job
 from datasets.models import Dataset, Mask
-from modeling.catalogue import authorise, check_kind, open_model
+from modeling.catalogue import authorise, check_kind, open_model, require_admin
 from modeling.models import TrainedModel
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
@@ -20,6 +20,7 @@ from msod_site.jobs.models import Job, Queue
 
 
 def start_proposing(model: TrainedModel, dataset: Dataset, user: User | None = None) -> Job:
+    require_admin(dataset, user)
     authorise(user, models=[model])
     check_kind(model, TrainedModel.Kind.SALIENCY)
     if not dataset.samples.filter(archived=False).exists():

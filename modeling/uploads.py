@@ -15,7 +15,7 @@ from datasets.formats.images import encode_png
 from datasets.imaging.plain import scenes_in
 from datasets.models import Dataset
 from datasets.names import file_safe
-from modeling.catalogue import authorise, open_model
+from modeling.catalogue import authorise, open_model, require_admin
 from modeling.detectors import load_fitted
 from modeling.models import Recipe, Run, TrainedModel
 from modeling.training.examples import resized
@@ -36,6 +36,7 @@ Upload = tuple[str, IO[bytes]]
 
 def start_upload(dataset: Dataset, upload: Upload, user: User | None = None) -> Run:
     """Queue the check of a safetensors file that MSOD saved. It then is a model like any other."""
+    require_admin(dataset, user)
     (file,) = _store([upload])
     run = Run(dataset=dataset, recipe=Recipe.UPLOAD, settings={})
     with transaction.atomic():
@@ -67,8 +68,8 @@ def _checked_header(path: Path) -> dict[str, Any]:
     header = checkpoints.load(path)[1]
     if header.get("kind") != TrainedModel.Kind.DETECTOR:
         return describe_model(path)[1]
-    load_fitted(path)
-    return header
+    forms = list(load_fitted(path).algorithms)
+    return header | {"settings": dict(header["settings"], forms=forms)}
 
 
 def start_trying(model: TrainedModel, uploads: Sequence[Upload], user: User | None = None) -> Job:

@@ -1,6 +1,6 @@
 """Runs any detector, in any of its forms, on a scene or on plain arrays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -36,16 +36,7 @@ class Detector:
 
     def form_for(self, scene: Scene) -> str:
         """The form that `predict` will use. Raises `UserError` if the scene can't give it."""
-        possible = {"rgbn": scene.has_nir, "spectral": has_extra_bands(scene)}
-        if self.form == "auto":
-            return next((form for form in self.algorithms if possible.get(form)), "rgb")
-        if not possible.get(self.form, True):
-            needs = "a NIR view or band" if self.form == "rgbn" else "more than three bands"
-            raise UserError(
-                f"The {FORMS[self.form]} form of {self.label} needs {needs}, which this sample "
-                "lacks. Choose the RGB form."
-            )
-        return self.form
+        return choose_form(scene, self.form, self.algorithms, self.label)
 
     def predict(self, scene: Scene) -> np.ndarray:
         """A uint8 (rows, columns) map on the scene's grid."""
@@ -63,6 +54,20 @@ class Detector:
             return partial(_of_planes, self.algorithms[form], planes, (scene.height, scene.width))
         views = [colour_view(scene), *([infrared_view(scene)] if form == "rgbn" else [])]
         return partial(_of_views, self.algorithms[form], views)
+
+
+def choose_form(scene: Scene, form: str, forms: Collection[str], label: str) -> str:
+    """`Detector.form_for`, for a caller that has not loaded the algorithm."""
+    possible = {"rgbn": scene.has_nir, "spectral": has_extra_bands(scene)}
+    if form == "auto":
+        return next((each for each in forms if possible.get(each)), "rgb")
+    if not possible.get(form, True):
+        needs = "a NIR view or band" if form == "rgbn" else "more than three bands"
+        raise UserError(
+            f"The {FORMS[form]} form of {label} needs {needs}, which this sample lacks. "
+            "Choose the RGB form."
+        )
+    return form
 
 
 def _of_planes(algorithm: Algorithm, planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

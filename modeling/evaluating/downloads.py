@@ -12,11 +12,11 @@ from functools import partial
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 
 from datasets.names import file_safe
 from modeling.evaluating.curves import AXES, Curve, curve_table
 from modeling.evaluating.tables import CONTENT_TYPES, Source, Table, write_table
+from msod_site import downloads
 from msod_site.errors import UserError
 
 DRAWN = ("svg", "pdf")
@@ -51,9 +51,18 @@ def download(
     """The file that was asked for, named after its subject. None if the page itself was."""
     if not (asked := request.GET.get("export")):
         return None
-    name, _, format = asked.partition(".")
-    if name not in exports or format not in exports[name].formats:
-        raise UserError(f'This page has no export "{asked[:60]}".')
-    disposition = content_disposition_header(True, f"{file_safe(str(subject))}-{asked}")
-    headers = {"Content-Disposition": str(disposition)}
-    return HttpResponse(exports[name].write(format), CONTENT_TYPES[format], headers=headers)
+    data, content_type = write_export(exports, asked), CONTENT_TYPES[asked.partition(".")[2]]
+    return downloads.download(f"{file_safe(str(subject))}-{asked}", data, content_type)
+
+
+def files_of(exports: Mapping[str, Export]) -> list[str]:
+    return [f"{name}.{format}" for name, export in exports.items() for format in export.formats]
+
+
+def write_export(exports: Mapping[str, Export], file: str) -> bytes:
+    if file not in (files := files_of(exports)):
+        raise UserError(
+            f'There is no export "{file[:60]}". There are: {", ".join(files) or "none"}.'
+        )
+    name, _, format = file.partition(".")
+    return exports[name].write(format)

@@ -22,11 +22,11 @@ from datasets.formats.decoding import naming
 from datasets.imaging.spec import canonical_hash
 from datasets.models import Entry, Subset, Version
 from datasets.names import file_safe
-from modeling.catalogue import authorise
+from modeling.catalogue import authorise, require_admin
 from modeling.detectors.catalogue import info_of
-from modeling.detectors.detector import Detector
-from modeling.evaluating.maps import check_archive, clean_name, maps_for, require_admin
-from modeling.evaluating.methods import AUTO, Method
+from modeling.detectors.detector import choose_form
+from modeling.evaluating.maps import check_archive, clean_name, maps_for
+from modeling.evaluating.methods import Method
 from modeling.evaluating.scoring import REVISION
 from modeling.models import Evaluation, TrainedModel
 from modeling.training.examples import check_bands
@@ -46,12 +46,13 @@ def start_evaluation(
 ) -> Evaluation:
     """Queue the scoring of a method, or return the evaluation that is done or under way.
 
-    With `foreground`, pass its job to `msod_site.jobs.foreground.run` in either case. An unfitted
+    With `foreground`, pass its job to `msod_site.jobs.foreground.run` in either case. A
     detector's "auto" becomes the form that it stands for, if that is one for all the samples.
     """
-    return start_evaluations([method], version, subsets=subsets, user=user, foreground=foreground)[
-        0
-    ]
+    (evaluation,) = start_evaluations(
+        [method], version, subsets=subsets, user=user, foreground=foreground
+    )
+    return evaluation
 
 
 def start_evaluations(
@@ -137,8 +138,7 @@ def _checked(
     if not method.algorithm:
         return method
     forms = _forms_used(method, entries)
-    settled = method.detector and method.mode == AUTO and len(forms) == 1
-    return replace(method, mode=forms.pop()) if settled else method
+    return replace(method, mode=forms.pop()) if len(forms) == 1 else method
 
 
 def _check_model(model: TrainedModel, entries: Sequence[Entry], user: User | None) -> None:
@@ -151,12 +151,11 @@ def _check_model(model: TrainedModel, entries: Sequence[Entry], user: User | Non
 
 
 def _forms_used(method: Method, entries: Sequence[Entry]) -> set[str]:
-    """Refuses a form that a sample can't give. The algorithms are not loaded to ask this."""
-    unloaded = dict.fromkeys(method.modes[1:], abs)
-    detector, forms = Detector(method.algorithm, method.mode, method.name, unloaded), set()
+    """Refuses a form that a sample can't give."""
+    forms = set()
     for entry in entries:
         with naming(entry.name):
-            forms.add(detector.form_for(entry.revision.scene()))
+            forms.add(choose_form(entry.revision.scene(), method.mode, method.modes, method.name))
     return forms
 
 
@@ -169,8 +168,6 @@ def _start(
     if version.purged_at:
         earlier = earlier.filter(job__created_at__gt=version.purged_at)
     if found := earlier.select_related("job").order_by("pk").last():
-        if foreground:
-            found.job.attempt = 0  # No claim has this number, so the command follows the job.
         return found
     evaluation = Evaluation(**what, version_hash=version.hash)
     evaluation.job = start_job(

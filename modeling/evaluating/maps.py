@@ -5,15 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
-from datasets.access import role_in
 from datasets.formats.archives import is_archive, unpack
 from datasets.formats.decoding import naming
 from datasets.formats.images import IMAGE_SUFFIXES, encode_png
 from datasets.formats.listing import list_files
-from datasets.models import Dataset, Entry, Role
+from datasets.models import Dataset, Entry
+from modeling.catalogue import require_admin
 from modeling.metrics.folders import pair_maps, read_map
 from modeling.models.evaluations import MapSet, UploadedMap
 from msod_site.accounts.models import User
@@ -31,11 +30,6 @@ def clean_name(name: str) -> str:
     if not name or len(name) > LONGEST_NAME or not name.isprintable():
         raise UserError(f"Name the method with 1 to {LONGEST_NAME} printable characters.")
     return name
-
-
-def require_admin(dataset: Dataset, user: User | None) -> None:
-    if user is not None and role_in(dataset, user) != Role.ADMIN:
-        raise PermissionDenied("This needs the admin role.")
 
 
 def store_maps(source: Path, needed: Iterable[Entry], reporter: Reporter) -> dict[str, str]:

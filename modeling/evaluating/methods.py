@@ -44,7 +44,9 @@ class Method:
         """Without the mode."""
         if self.detector:
             return DETECTORS[self.detector].unfitted or DETECTORS[self.detector].label
-        return self.model.label if self.model else str(self.maps)
+        if self.model and not self.model.name.startswith(self.algorithm):
+            return f"{DETECTORS[self.algorithm].label} {self.model}"  # "fit-3" names no method.
+        return str(self.model or self.maps)
 
     @property
     def algorithm(self) -> str:
@@ -55,7 +57,8 @@ class Method:
     @property
     def modes(self) -> tuple[str, ...]:
         if self.algorithm:
-            return (AUTO, *DETECTORS[self.algorithm].forms)
+            fitted = self.model.settings.get("forms") if self.model else None
+            return (AUTO, *(fitted or DETECTORS[self.algorithm].forms))
         return tuple(MODES) if self.model else (AUTO,)
 
     @property

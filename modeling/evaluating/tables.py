@@ -73,8 +73,13 @@ class Column(NamedTuple):
     """The page's rows are ordered by it."""
 
     @classmethod
-    def of(cls, key: str, group: str = "") -> Self:
-        return cls(METRICS[key].label, METRICS[key].meaning, group)
+    def of(cls, key: str) -> Self:
+        return cls(METRICS[key].label, METRICS[key].meaning)
+
+    @property
+    def name(self) -> str:
+        """Where there is only one row of headings."""
+        return f"{self.group} {self.label}".strip()
 
 
 @dataclass(frozen=True)
@@ -182,7 +187,7 @@ def _csv(table: Table) -> str:
         if any(cell.deviation is not None for cell in cells):
             parts["SD"] = [cell.deviation for cell in cells]
         for suffix, values in parts.items():
-            heads.append(f"{column.group} {column.label} {suffix}".strip())
+            heads.append(f"{column.name} {suffix}".strip())
             for line, value in zip(lines, values, strict=True):
                 line.append(value)
     names, hashes = (" ".join(each) for each in zip(*table.source.versions, strict=True))

@@ -34,7 +34,7 @@ def run(job: JobContext, notes: list[str]) -> dict[str, Any]:
     parents = {"from": row.start, "translator": row.translator}
     return (
         {"model": model.name, "kind": model.kind, "recipe": row.recipe}
-        | {"transductive": row.transductive, "url": row.get_absolute_url()}
+        | {"transductive": row.saw_test_images, "url": row.get_absolute_url()}
         | {role: parent.name for role, parent in parents.items() if parent}
         | model.outcome
         | _pseudo_version(job, model)

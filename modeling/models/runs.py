@@ -51,9 +51,22 @@ class Run(models.Model):
             return "trained elsewhere"
         return f"{self.source} → {self.target}" if self.target else str(self.source)
 
+    @property
+    def saw_test_images(self) -> bool:
+        """Whether it is transductive, or any run that shaped it was."""
+        return self.transductive or any(each.run.saw_test_images for _, each in self.parents())
+
+    def source_read(self) -> Q:
+        """The entries of its source that it learns from or is checked on."""
+        unchecked = self.recipe in (Recipe.CYCLEGAN, Recipe.FIT)
+        subsets = [Subset.TRAIN] if unchecked else [Subset.TRAIN, Subset.VAL]
+        return Q(version=self.source_id, subset__in=subsets)
+
     def parents(self) -> list[tuple[str, "TrainedModel"]]:
         """The models that shaped it, each with its part."""
-        made = PseudoVersion.objects.filter(version__in=[self.source_id, self.target_id])
+        # By dataset: a version that is frozen from a pseudo-NIR dataset later has the same images.
+        homes = [version.dataset_id for version in (self.source, self.target) if version]
+        made = PseudoVersion.objects.filter(dataset__in=homes)
         parents = [("Started from", self.start), ("Pseudo-NIR by", self.translator)]
         parents += [("Pseudo-NIR by", each.translator) for each in made]
         return [(part, model) for part, model in parents if model]
@@ -90,10 +103,6 @@ class TrainedModel(models.Model):
         return {"kind": kind, "network": network, "settings": header["settings"] | named}
 
     @property
-    def label(self) -> str:
-        return self.name
-
-    @property
     def bands(self) -> list[int]:
         return self.settings.get("bands", [])
 
@@ -106,9 +115,11 @@ class TrainedModel(models.Model):
 
     def supervised_on(self) -> QuerySet[Entry]:
         """The samples whose masks it or an ancestor was trained or selected on."""
-        runs = [each.run for each in self.lineage() if each.kind != self.Kind.TRANSLATOR]
-        sources = Entry.objects.filter(version__in=[run.source_id for run in runs])
-        return sources.filter(ground_truth__isnull=False).exclude(subset=Subset.TEST)
+        seen = Q(pk__in=[])
+        for model in self.lineage():
+            if model.run.source_id and model.kind != self.Kind.TRANSLATOR:
+                seen |= model.run.source_read()
+        return Entry.objects.filter(seen, ground_truth__isnull=False)
 
     def looked_at(self) -> QuerySet[Entry]:
         """The samples whose images it or an ancestor learned from without their masks."""
@@ -119,7 +130,7 @@ class TrainedModel(models.Model):
                 subsets = Subset.values if run.transductive else [Subset.TRAIN]
                 seen |= Q(version=run.target_id, subset__in=subsets)
             if run.source_id and model.kind == self.Kind.TRANSLATOR:
-                seen |= Q(version=run.source_id) & ~Q(subset=Subset.TEST)
+                seen |= run.source_read()
         return Entry.objects.filter(seen)
 
 

@@ -49,6 +49,8 @@ def start_martinez(
     authorise(user, [version], [lds])
     if lds and lds.settings.get("detector") != "lds":
         raise UserError(f"{lds} is not a fitted LDS.")
+    if lds and "spectral" not in Method(model=lds).modes:
+        raise UserError(f"{lds} was fitted on RGB images alone. Fit LDS on cubes or pairs.")
     subsets = [Subset.TEST.value] if lds else Subset.values
     for entry in entries_to_score(version, subsets):
         if not has_extra_bands(entry.revision.scene()):
@@ -123,7 +125,7 @@ def _gains(results: Results, title: str, models: Sequence[Scored], prefix: str) 
     notes = [
         "Standard deviations over images are in round brackets. Gains and IG are against the same "
         f"model on RGB, with a paired interval ({METHOD}). A gain is undefined where RGB scores 0 "
-        "or less, and shuffled AUC is on a single image."
+        "or less. Shuffled AUC needs at least two images."
     ]
     return Table(title, columns, rows + means, results.source(keys), "Model", notes)
 

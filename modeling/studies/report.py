@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from modeling.evaluating.curves import Curve, curve_table
-from modeling.evaluating.tables import CONTENT_TYPES, Source, Table, write_table
+from modeling.evaluating.curves import Curve
+from modeling.evaluating.downloads import Export, files_of, of_curves, of_table, write_export
+from modeling.evaluating.tables import Row, Source, Table
 from modeling.models import Evaluation, Study
 from modeling.studies.stages import scoring
-from msod_site.errors import UserError
 
 CURVES = "pr"
 
@@ -50,33 +50,33 @@ class Report:
     tables: dict[str, Table] = field(default_factory=dict)
     """By the stem of their files' names."""
     curves: Sequence[Curve] = ()
+    scope: str = ""
+    """What the curves were measured on."""
+
+    def exports(self) -> dict[str, Export]:
+        exports = {stem: of_table(table) for stem, table in self.tables.items()}
+        if self.curves:
+            source = next(iter(self.tables.values())).source
+            exports[CURVES] = of_curves(self.scope, self.curves, source)[CURVES]
+        return exports
 
     def files(self) -> list[str]:
-        names = [f"{stem}.{format}" for stem in self.tables for format in CONTENT_TYPES]
-        return names + [f"{CURVES}.{format}" for format in ("csv", "svg", "pdf") if self.curves]
+        return files_of(self.exports())
 
     def write(self, name: str) -> bytes:
-        if name not in self.files():
-            raise UserError(f'The study has no "{name}". It has: {", ".join(self.files())}.')
-        stem, _, format = name.rpartition(".")
-        if stem != CURVES:
-            return write_table(self.tables[stem], format)
-        first = next(iter(self.tables.values()))
-        title = f"PR curves of {first.title}"
-        if format == "csv":
-            return write_table(curve_table(title, self.curves, first.source), format)
-        from modeling.evaluating.figures import curve_figure
-
-        return curve_figure(title, self.curves, first.source, format)
+        return write_export(self.exports(), name)
 
     def as_json(self) -> dict[str, Any]:
-        def described(table: Table) -> dict[str, Any]:
-            heads = [f"{column.group} {column.label}".strip() for column in table.columns]
-            rows = [
-                {"method": row.label, "marks": [mark.label for mark in row.marks]}
-                | {head: cell.value for head, cell in zip(heads, row.cells, strict=True)}
-                for row in table.rows
-            ]
-            return {"title": table.title, "rows": rows}
+        return {
+            stem: {"title": table.title, "rows": [_row_json(table, row) for row in table.rows]}
+            for stem, table in self.tables.items()
+        }
 
-        return {stem: described(table) for stem, table in self.tables.items()}
+
+def _row_json(table: Table, row: Row) -> dict[str, Any]:
+    found: dict[str, Any] = {"method": row.label, "marks": [mark.label for mark in row.marks]}
+    for column, cell in zip(table.columns, row.cells, strict=True):
+        found[column.name] = None if cell.value == "" else cell.value
+        spread = {"SD": cell.deviation, "interval": cell.interval}
+        found |= {f"{column.name} {k}": value for k, value in spread.items() if value is not None}
+    return found

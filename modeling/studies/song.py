@@ -91,7 +91,7 @@ def _check(source: Version, target: Version, options: Options) -> None:
         require_truth(target, Subset.TEST)
     elif not any(target.labelled.values()):
         raise UserError(f"No sample of {target} has ground truth.")
-    for entry in entries_to_score(target, options.subsets):
+    for entry in entries_to_score(target, Subset.values):  # Fine-tuning reads the other subsets.
         if not entry.revision.scene().has_nir:
             raise UserError(f"{entry} in {target} has no NIR view, which the RGBN rows need.")
 
@@ -188,10 +188,14 @@ def report(results: Results) -> Report:
     }
     curves = [
         Curve(f"{name} (RGBN)", results.summary(each), each.marks)
-        for name in reversed(compared)
+        for name in compared
         if (each := results.get(name, "rgbn"))
     ]
-    return Report({stem: table for stem, table in tables.items() if table.rows}, curves)
+    curves = [curve for curve in curves if curve.summary["counts"]["mae"]]
+    curves.sort(key=lambda curve: -curve.summary["max_f_pr"])  # A page draws only the first few.
+    images = curves[0].summary["counts"]["mae"] if curves else 0
+    filled = {stem: table for stem, table in tables.items() if table.rows}
+    return Report(filled, curves, results.title(str(results.study.version), images))
 
 
 def _table(results: Results, title: str, names: Sequence[str]) -> Table:

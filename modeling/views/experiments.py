@@ -109,7 +109,7 @@ def _advice(
     done = set(own.filter(run__target=version).values_list("run__recipe", flat=True))
     if Recipe.ADAPT in done:
         return None
-    if Recipe.CYCLEGAN in done:
+    if Recipe.CYCLEGAN in done or own.filter(run__recipe=Recipe.PAIRED, run__source=version):
         return Advice(f"adapt a model to {version}.", "Adapt", url("modeling:train", "adapt"))
     text = f"learn pseudo-NIR for {version}, the first step of adapting a model to it."
     return Advice(text, "Learn pseudo-NIR", url("modeling:train", "cyclegan"))

@@ -54,7 +54,7 @@ class Comparison(NamedTuple):
 
 
 def worst_first(
-    evaluation: Evaluation, user: User, key: str = "mae", tag: Tag | None = None
+    evaluation: Evaluation, user: User, key: str, tag: Tag | None = None
 ) -> QuerySet[ImageResult]:
     """Those on which the metric is defined, without samples that the person may have to label."""
     results = visible_results(evaluation, user).filter(scores__has_key=key)
@@ -65,12 +65,12 @@ def worst_first(
 
 
 def comparisons(
-    evaluation: Evaluation, results: Iterable[ImageResult], key: str = "mae"
+    evaluation: Evaluation, results: Iterable[ImageResult], key: str
 ) -> list[Comparison]:
     def one(result: ImageResult) -> Comparison:
         pictures = [
             *sample_pictures(evaluation, result, key),
-            ("Prediction", url_in(evaluation, "modeling:prediction", result.pk)),
+            ("Prediction", _url_in(evaluation, "modeling:prediction", result.pk)),
             ("Errors", errors_url(evaluation, result, key)),
         ]
         caption = f"{METRICS[key].label} {result.scores[key]:.3f}"
@@ -83,25 +83,25 @@ def sample_pictures(evaluation: Evaluation, result: ImageResult, key: str) -> li
     """The views that the method could see, and the truth that the metric is measured against."""
     entry = result.entry
     pictures = [
-        (label, url_in(evaluation, "datasets:picture", entry.revision_id, view) + "?side=320")
+        (label, _url_in(evaluation, "datasets:picture", entry.revision_id, view) + "?side=320")
         for label, view in _views(entry, evaluation.model.bands if evaluation.model else ())
     ]
     if entry.ground_truth and not _against_gaze(entry, key):
-        mask = url_in(evaluation, "datasets:mask", entry.ground_truth.mask_id)
+        mask = _url_in(evaluation, "datasets:mask", entry.ground_truth.mask_id)
         return [*pictures, ("Ground truth", mask)]
-    return [*pictures, ("Fixations", url_in(evaluation, "modeling:result_fixations", result.pk))]
+    return [*pictures, ("Fixations", _url_in(evaluation, "modeling:result_fixations", result.pk))]
 
 
 def errors_url(evaluation: Evaluation, result: ImageResult, key: str) -> str:
     query = "?gaze" if _against_gaze(result.entry, key) else ""
-    return url_in(evaluation, "modeling:result_errors", result.pk) + query
+    return _url_in(evaluation, "modeling:result_errors", result.pk) + query
 
 
 def sample_url(evaluation: Evaluation, entry: Entry) -> str:
-    return url_in(evaluation, "datasets:sample", entry.sample_id)
+    return _url_in(evaluation, "datasets:sample", entry.sample_id)
 
 
-def url_in(evaluation: Evaluation, route: str, *args: object) -> str:
+def _url_in(evaluation: Evaluation, route: str, *args: object) -> str:
     return reverse(route, args=[evaluation.version.dataset_id, *args])
 
 

@@ -9,7 +9,7 @@ from datasets.access import MemberRequest, dataset_view, datasets_of
 from datasets.models import Dataset, Role
 from modeling.catalogue import runs_for, usable_versions
 from modeling.forms import TrainingForm
-from modeling.models import Evaluation, Recipe, Run, TrainedModel
+from modeling.models import Evaluation, PseudoVersion, Recipe, Run, TrainedModel
 from modeling.training.settings import PRESET_LABELS, PRESETS, RECIPES
 from msod_site.errors import UserError
 from msod_site.forms import refusals_on
@@ -73,12 +73,14 @@ def detail(request: MemberRequest, dataset: Dataset, run_id: int) -> HttpRespons
     reviewed = datasets_of(request.user, Role.REVIEWER)
     evaluations = Evaluation.objects.filter(model__run=run, version__dataset__in=reviewed)
     may_use = runs_for(request.user, Role.ADMIN).filter(pk=run.pk).exists()
+    pseudo = PseudoVersion.objects.filter(translator__run=run).values("dataset")
+    children = Q(start__run=run) | Q(translator__run=run) | Q(dataset__in=pseudo)
     context: dict[str, object] = {
         "run": run,
         "model": model,
         "may_use": may_use,
         "lineage": _lineage(run, set(visible.values_list("pk", flat=True))),
-        "children": visible.filter(Q(start__run=run) | Q(translator__run=run))[:20],
+        "children": visible.filter(children)[:20],
         "settings": _settings(run, model),
         "evaluations": evaluations.filter(overall__isnull=False).order_by("-pk"),
     }
@@ -103,7 +105,7 @@ def _lineage(run: Run, visible: set[int]) -> list[dict[str, Any]]:
     ]
 
 
-def _settings(run: Run, model: TrainedModel | None) -> list[tuple[str, Any]]:
+def _settings(run: Run, model: TrainedModel | None) -> list[tuple[str, str]]:
     """Label and value of each setting that has one. An uploaded model brings its own."""
     if run.recipe in RECIPES:
         values = {
@@ -115,15 +117,10 @@ def _settings(run: Run, model: TrainedModel | None) -> list[tuple[str, Any]]:
             name.replace("_", " ").capitalize(): v
             for name, v in (model.settings if model else {}).items()
         }
-    return [
-        (
-            label,
-            "yes"
-            if value is True
-            else ", ".join(map(str, value))
-            if isinstance(value, list)
-            else value,
-        )
-        for label, value in values.items()
-        if value not in (None, "", []) and value is not False
-    ]
+    return [(label, text) for label, value in values.items() if (text := _as_text(value))]
+
+
+def _as_text(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return "yes" if value else ""
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -4,16 +4,14 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from datasets.access import MemberRequest, dataset_view
 from datasets.models import Dataset, Role
-from datasets.names import file_safe
 from modeling.evaluating.curves import curve_chart
-from modeling.evaluating.tables import CONTENT_TYPES
+from modeling.evaluating.downloads import download
 from modeling.models import Study
 from modeling.studies.catalogue import report_of, studies_for
 from modeling.studies.forms import FORMS, SongForm
 from modeling.studies.report import CURVES, Results
 from modeling.views.results import CURVES as DRAWN
 from modeling.views.runs import estimate_of
-from msod_site.downloads import download
 from msod_site.forms import refusals_on
 
 
@@ -50,9 +48,9 @@ def detail(request: MemberRequest, dataset: Dataset, study_id: int) -> HttpRespo
         return render(request, "modeling/_stages.html", context)
     results = Results(study, request.GET.get("situation", ""))
     report = report_of(results)
-    if file := request.GET.get("export"):
-        name = file_safe("-".join(filter(None, [study.paper, results.situation, file])))
-        return download(name, report.write(file), CONTENT_TYPES[file.rpartition(".")[2]])
+    subject = f"{study.paper}-{results.situation}".rstrip("-")
+    if response := download(request, subject, report.exports()):
+        return response
     context |= {
         "results": results,
         "report": report,

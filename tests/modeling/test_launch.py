@@ -1,3 +1,5 @@
+import io
+
 import pytest
 from django.core.exceptions import PermissionDenied
 
@@ -8,6 +10,9 @@ from modeling.evaluating.launch import start_evaluation
 from modeling.evaluating.methods import Method
 from modeling.launch import start_training
 from modeling.models import Run
+from modeling.proposals import start_proposing
+from modeling.training.settings.quick import QuickSettings
+from modeling.uploads import start_upload
 from msod_site.errors import UserError
 from msod_site.jobs.models import Job, Queue
 from msod_site.storage import blobs
@@ -27,7 +32,7 @@ def test_a_run_records_what_it_takes_to_repeat_it(version, admin):
     run = Run.objects.get()
     assert (job.status, job.queue, job.result["model"]) == ("done", Queue.GPU, run.trained.name)
     assert (run.source_hash, run.settings["seed"]) == (version.hash, 7)
-    assert run.settings["learning_rate"] > 0, "defaults are recorded too"
+    assert run.settings.keys() == vars(QuickSettings()).keys(), "defaults are recorded too"
     assert run.environment["packages"]["torch"]
     assert run.environment["hardware"]["name"]
 
@@ -144,7 +149,9 @@ def test_evaluation_uses_the_bands_of_training(db):
         start_evaluation(Method(model), freeze(narrow, "0:0:1"))
 
 
-def test_starting_needs_the_admin_role_in_every_dataset_read(model, version, reviewer, outsider):
+def test_starting_needs_the_admin_role_in_every_dataset_read(
+    model, version, admin, reviewer, outsider
+):
     own = create_dataset("own", user=outsider)
     add_scenes(own, [1, 2])
     theirs = freeze(own, "1:0:1")
@@ -153,6 +160,8 @@ def test_starting_needs_the_admin_role_in_every_dataset_read(model, version, rev
         lambda: start_training("cyclegan", theirs, target=version, user=outsider),
         lambda: start_training("quick", theirs, start=model, user=outsider),
         lambda: start_evaluation(Method(model), theirs, user=outsider),
+        lambda: start_proposing(model, own, admin),
+        lambda: start_upload(own, ("m.safetensors", io.BytesIO()), admin),
     ):
         with pytest.raises(PermissionDenied):
             attempt()

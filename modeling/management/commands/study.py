@@ -7,6 +7,7 @@ from datasets.names import file_safe
 from datasets.versions.manifest import find_version
 from modeling.catalogue import find_model
 from modeling.evaluating.tables import Table, labelled
+from modeling.metrics.report import aligned
 from modeling.models import Study
 from modeling.studies.catalogue import report_of
 from modeling.studies.martinez import start_martinez
@@ -94,10 +95,6 @@ def _martinez(options: dict[str, Any]) -> Study:
 
 
 def _as_text(table: Table) -> str:
-    lines = [[table.heading, *(f"{each.group} {each.label}".strip() for each in table.columns)]]
+    lines = [[table.heading, *(column.name for column in table.columns)]]
     lines += [[labelled(row.label, row.marks), *(c.text for c in row.cells)] for row in table.rows]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    ruled = (
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
-    )
-    return "\n".join([table.title, *ruled])
+    return f"{table.title}\n{aligned(lines)}"

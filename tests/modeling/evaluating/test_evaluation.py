@@ -194,3 +194,17 @@ def test_starting_needs_the_admin_role_and_something_to_score(version, reviewer)
         start_evaluation(FT, version, user=reviewer)
     with pytest.raises(UserError, match="has no val samples"):
         start_evaluation(FT, version, subsets=["val"])
+
+
+def test_a_fitted_detector_is_named_and_has_not_seen_the_validation_subset(photographs):
+    fitted = train("fit", photographs, {"detector": "lrk"})
+    held_out, seen = (evaluate(fitted, photographs, subsets=[each]) for each in ("val", "train"))
+    assert held_out.label == f"LRK {fitted} (RGB)"
+    assert (marks_of(held_out), marks_of(seen)) == ([], ["seen in training"])
+
+
+def test_freezing_a_pseudo_nir_dataset_again_keeps_its_translators_mark(photographs, version):
+    translator = train("cyclegan", photographs, target=version, transductive=True)
+    model = train("quick", freeze(translator.pseudo_versions.get().dataset, "1:0:0"))
+    assert model.run.job.result["transductive"]
+    assert marks_of(evaluate(model, version)) == ["transductive"]

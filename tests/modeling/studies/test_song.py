@@ -61,6 +61,8 @@ def test_one_command_makes_the_three_tables_and_a_second_reuses_every_stage(
 
     page = client_of(admin).get(study.get_absolute_url(), {"situation": "shadow"})
     assert "Table 3" in page.text and "data-chart" in page.text
+    heights = [curve.summary["max_f_pr"] for curve in page.context["report"].curves]
+    assert heights == sorted(heights, reverse=True), "so that the page draws the best"
     file = study.get_absolute_url() + "?export=table-1.csv"
     rows = list(csv.reader(io.StringIO(client_of(admin).get(file).content.decode("utf-8-sig"))))
     assert (len(rows), rows[1][0]) == (15, "RC (RGB)")

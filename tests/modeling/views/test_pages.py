@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
 from datasets.models import Membership, Role
 from modeling.evaluating.launch import start_evaluation
@@ -175,3 +176,9 @@ def test_the_pages_load_without_torch():
         "import django, sys; django.setup(); import modeling.urls; sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_run_shows_the_flags_of_its_version(model, version, admin, client_of):
+    version.purged_at = timezone.now()
+    version.save()
+    assert "Purged" in client_of(admin).get(model.get_absolute_url()).text
