@@ -50,7 +50,7 @@ def encode_binary(salient: np.ndarray) -> bytes:
     np.negative(salient.view(np.uint8), out=rows[:, 1:])
     chunks = [
         b"IHDR" + _header(height, width, 1),
-        b"IDAT" + imagecodecs.zlibng_encode(rows.ravel().data, level=2),
+        b"IDAT" + imagecodecs.zlibng_encode(rows.tobytes(), level=2),
         b"IEND",
     ]
     return _SIGNATURE + b"".join(

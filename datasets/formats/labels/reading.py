@@ -105,5 +105,7 @@ class _Folder:
 
     def _class_names(self, folder: Path) -> dict[int, str]:
         lists = [path for name in voc.NAME_LISTS for path in self.by_name.get(name, [])]
+        if folder.name == voc.CLASSES:  # It may have been given without the folder that holds it.
+            lists += filter(Path.is_file, (folder.with_name(name) for name in voc.NAME_LISTS))
         near = [path for path in lists if folder.is_relative_to(path.parent)]
         return voc.read_names(max(near, key=lambda path: len(path.parts))) if near else {}

@@ -1,7 +1,8 @@
 import hashlib
+import inspect
 import io
 import json
-import subprocess
+import re
 import sys
 import zipfile
 from datetime import UTC, datetime
@@ -251,18 +252,16 @@ def test_an_archive_never_replaces_another_picture_of_the_same_name(varied, expo
 
 
 def test_the_pytorch_dataset_reads_an_export_without_django(varied, export, tmp_path):
+    from datasets.formats.exports import torch_dataset
+
     export("out", "--format", "rgbn-sod")
-    script = """
-import sys
-sys.modules["django"] = None
-from datasets.formats.exports.torch_dataset import ExportDataset
-data = ExportDataset(sys.argv[1], "test", size=(24, 32))
-leaf = data[1]
-print([item["name"] for item in data], *leaf["rgb"].shape, *leaf["cube"].shape,
-      int(leaf["mask"].sum()), len(ExportDataset(sys.argv[1], "test", needs=("nir",))))
-"""
-    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "out"], text=True)
-    assert printed == "['empty', 'leaf', 'pair.v2'] 3 24 32 4 24 32 100 4\n"
+    data = torch_dataset.ExportDataset(tmp_path / "out", "test", size=(24, 32))
+    assert [item["name"] for item in data] == ["empty", "leaf", "pair.v2"]
+    assert (data[1]["rgb"].shape, data[1]["cube"].shape) == ((3, 24, 32), (4, 24, 32))
+    assert data[1]["mask"].sum() == 100
+    assert len(torch_dataset.ExportDataset(tmp_path / "out", "test", needs=("nir",))) == 4
+    imported = re.findall(r"^ *(?:from|import) (\w+)", inspect.getsource(torch_dataset), re.M)
+    assert set(imported) - sys.stdlib_module_names == {"numpy", "torch", "PIL", "tifffile"}
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (7, 1), (50, 33)])

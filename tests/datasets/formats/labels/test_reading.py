@@ -102,8 +102,9 @@ def test_voc_takes_classes_from_one_png_and_objects_from_the_other(tmp_path):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "a.png").write_bytes(writers.palette_png(values))
     (tmp_path / "class_names.txt").write_text("_background_\ncat\ndog\n")
-    (drawing,) = read_labels(tmp_path).drawings
-    assert drawing.labels({"cat"}).tolist() == [[0, 1, 2, 0, 0]]
+    for given in ("", "SegmentationClass", "SegmentationClass/a.png"):
+        (drawing,) = read_labels(tmp_path / given).drawings
+        assert drawing.labels({"cat"}).tolist() == [[0, 1, 2, 0, 0]]
 
 
 def test_each_label_studio_annotator_is_a_set(tmp_path):
