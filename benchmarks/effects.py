@@ -1,6 +1,6 @@
 """The effect of pseudo-NIR and of adaptation on `quick`, from ECSSD to SIMULATED pairs.
 
-    python -m benchmarks.effects                                   # the table in docs/quick.md
+    python -m benchmarks.effects                                   # at the default settings
     python -m benchmarks.effects --tuning --weights 0 0.001 0.01   # to choose adapt's weight
 
 It needs `ecssd` in MSOD_TEST_DATA, and takes about 40 minutes on two cores.

@@ -31,7 +31,6 @@ from msod_site.reporting import Reporter
 COARSE_WEIGHT = 0.4
 WEIGHT_DECAY = 0.05
 BACKBONE_BOOST = 0.07  # the unfrozen blocks' share of the learning rate
-TRUST_BOOST = 1.0
 
 
 @dataclass(frozen=True)
@@ -145,9 +144,10 @@ class Supervised(Task):
 
 
 def _optimiser(network: QuickNetwork) -> torch.optim.AdamW:
-    boosts = {"encoder.tail.": BACKBONE_BOOST, "trust.": TRUST_BOOST, "": 1.0}
-    left, groups = dict(network.named_parameters()), []
-    for prefix, boost in boosts.items():
-        weights = [left.pop(name) for name in list(left) if name.startswith(prefix)]
-        groups.append({"params": weights, "boost": boost})
+    own = dict(network.named_parameters())
+    pretrained = [own.pop(name) for name in list(own) if name.startswith("encoder.tail.")]
+    groups: list[dict[str, object]] = [
+        {"params": list(own.values())},
+        {"params": pretrained, "boost": BACKBONE_BOOST},
+    ]
     return torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
