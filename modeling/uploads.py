@@ -83,7 +83,8 @@ def start_trying(model: TrainedModel, uploads: Sequence[Upload], user: User | No
 def try_files(job: JobContext, model_id: int, files: list[dict[str, str]]) -> dict[str, Any]:
     model = TrainedModel.objects.get(pk=model_id)
     job.progress(0, 1, "Loading the model")
-    predictor, scenes = open_model(model), []
+    predictor = open_model(model)
+    scenes: list[dict[str, Any]] = []
     with TemporaryDirectory(dir=blobs.scratch()) as scratch:
         folder = Path(scratch, "The upload")
         folder.mkdir()

@@ -1,10 +1,10 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from modeling.views import experiments, proposals, runs, studies, usage, weights
 
 app_name = "modeling"
 
-in_experiments = [
+in_experiments: list[URLPattern | URLResolver] = [
     path("", experiments.experiments, name="experiments"),
     path("train/<slug:recipe>/", runs.train, name="train"),
     path("runs/<int:run_id>/", runs.detail, name="run"),

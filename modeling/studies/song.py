@@ -110,8 +110,8 @@ def estimate(source: Version, target: Version, options: Options) -> estimates.Es
         ]
         runs += [("fcn", two, target, None)] * 3 * _fine_tunes(target)
     return estimates.estimate(
-        (recipe, estimates.cost(options.parsed(recipe, **fixed), *data, options.transductive))
-        for recipe, fixed, *data in runs
+        (recipe, estimates.cost(options.parsed(recipe, **fixed), on, to, options.transductive))
+        for recipe, fixed, on, to in runs
     )
 
 

@@ -43,7 +43,7 @@ def experiments(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     )
     scored = Evaluation.objects.filter(version__dataset=dataset, overall__isnull=False)
     latest = with_methods(scored).order_by("pk").last()
-    context = {
+    context: dict[str, object] = {
         "advice": _advice(request, dataset, scored) if request.is_admin else None,
         "recipes": PURPOSES.items(),
         "active": active.filter(run=None).select_related("evaluation__version", "study__version"),

@@ -43,7 +43,8 @@ def detail(request: MemberRequest, dataset: Dataset, study_id: int) -> HttpRespo
     if request.htmx and not study.job.active:
         return HttpResponseClientRefresh()
     stages = study.stages.select_related("job", "run", "evaluation__version").order_by("pk")
-    context = {"study": study, "stages": stages.defer("evaluation__by_tag", "evaluation__overall")}
+    stages = stages.defer("evaluation__by_tag", "evaluation__overall")
+    context: dict[str, object] = {"study": study, "stages": stages}
     if request.htmx:
         return render(request, "modeling/_stages.html", context)
     results = Results(study, request.GET.get("situation", ""))
