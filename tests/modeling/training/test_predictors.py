@@ -49,7 +49,11 @@ def test_a_model_is_described_without_its_backbone(random_dinov2, tmp_path, monk
         ({}, {"kind": "translator", "recipe": "paired", "settings": {}}, "don't fit"),
         ({}, {"settings": {"size": 14_000_000}}, "Image size must be"),
         ({}, {"settings": None}, "does not say what its settings are"),
-        ({}, {"settings": {}, "backbone_sha256": "", "backbone_layout": [10**9, 1, 12]}, "don't fit"),
+        (
+            {},
+            {"settings": {}, "backbone_sha256": "", "backbone_layout": [10**9, 1, 12]},
+            "don't fit",
+        ),
         ({}, {"projections": [["many"]]}, "don't fit"),
         ({}, {"projections": [[np.nan]]}, "don't fit"),
         ({"coarse.bias": torch.zeros(2)}, {}, "don't fit"),
