@@ -71,6 +71,8 @@ def place(recording: Recording, sizes: np.ndarray, geometry: Geometry) -> Placed
     corner, shown = box[:, :2], box[:, 2:]
     # The extent of the space in which the file counts, in pixels.
     media = np.where(np.isnan(recording.media_box[:, 2:]), sizes, recording.media_box[:, 2:])
+    if recording.as_shown and recording.space == "media_px":
+        media = shown
     frame = screen if recording.space.startswith("screen") else media
     points = np.column_stack([recording.x, recording.y]) - recording.corner
     if recording.space.endswith("norm"):

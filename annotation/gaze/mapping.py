@@ -18,6 +18,7 @@ FATES = {
     "withdrawn": "Of a purged observer",
     "calibration": "During calibration",
     "unmatched": "On a stimulus that matches no sample",
+    "early": "Over before the image appeared",
     "first": "First of their viewing",
     "no_position": "Without a position",
     "unplaced": "Waiting for the screen geometry",
@@ -94,17 +95,18 @@ class Mapped:
         who = {name: name for name in np.unique(found.observer).tolist()}
         if not found.names_observers:  # The name is only a file's, and a copy has another.
             who = {name: _digest(raw[found.observer == name].tobytes()) for name in who}
-        repeats: Counter[str] = Counter()
+        repeats: Counter[tuple[str, str]] = Counter()
         for rows in self.looks:
             observer, stimulus = str(found.observer[rows[0]]), str(self.stimulus[rows[0]])
             named = repr((who[observer], str(found.stimulus[rows[0]])))
-            content = _digest(named.encode() + raw[rows].tobytes())
-            repeats[content] += 1
+            detected = found.checksum[rows[0]]  # Other settings find other fixations in them.
+            content = detected.hex() if detected else _digest(named.encode() + raw[rows].tobytes())
+            repeats[observer, content] += 1
             degree = float(self.placed.degree[rows[0]])
             yield Seen(
                 observer,
                 stimulus,
-                _digest(f"{content} {repeats[content]}".encode()),
+                _digest(f"{content} {repeats[observer, content]}".encode()),
                 values[rows[kept[rows]]],
                 degree if math.isfinite(degree) else None,
             )
@@ -131,17 +133,19 @@ def map_recording(
     size = np.array(known, float).reshape(-1, 2)[which]
     placed = place(recording, size, geometry)
     gone, unmatched = np.isin(recording.observer, list(withdrawn)), np.isnan(size[:, 0])
-    looks = _looks(recording, which, ~(gone | recording.calibration | unmatched))
+    begin, end = recording.start_ms, recording.start_ms + recording.duration_ms
+    early = (begin < 0) & (end <= 0)
+    looks = _looks(recording, which, ~(gone | recording.calibration | unmatched | early))
     first = np.zeros(len(recording), bool)
     first[[rows[0] for rows in looks]] = filters.drop_first
     opens, closes = filters.window
-    begin, end = recording.start_ms, recording.start_ms + recording.duration_ms
     cut = np.maximum(opens - begin, 0) + np.maximum(end - closes, 0)
     inside = (placed.x >= 0) & (placed.x < size[:, 0]) & (placed.y >= 0) & (placed.y < size[:, 1])
     reasons = {
         "withdrawn": gone,
         "calibration": recording.calibration,
         "unmatched": unmatched,
+        "early": early,
         "first": first,
         "no_position": ~(np.isfinite(recording.x) & np.isfinite(recording.y)),
         "unplaced": placed.unplaced,

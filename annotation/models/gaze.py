@@ -39,6 +39,7 @@ class Observer(models.Model):
     search_key = models.CharField(max_length=32, blank=True, help_text="Of the bare name")
     name = models.TextField(blank=True, help_text="Kept only on request, and shown only to admins")
     purged_at = models.DateTimeField(null=True)
+    fingerprints = models.JSONField(default=list, help_text="Of the viewings that a purge deleted")
     leftovers = models.JSONField(default=list, help_text="Files that a purge has yet to delete")
 
     class Meta:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -23,12 +23,13 @@ from annotation.tracking.choices import Choices, with_tuples
 from datasets.activity import start_job
 from datasets.importing import uploads
 from datasets.importing.plan import UPLOADED
-from datasets.models import Dataset, Import
+from datasets.models import Dataset
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs import lifecycle
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import ACTIVE, Job
+from msod_site.reporting import Reporter
 from msod_site.storage.disk import replacing
 
 Stage = GazeImport.Stage
@@ -38,19 +39,17 @@ _RECORDING, _TABLE = "recording.npz", "table.json"
 
 def begin_upload(dataset: Dataset, user: User, listed: Any) -> tuple[GazeImport, dict[str, int]]:
     """As `datasets.importing.uploads.begin`. Choosing the same files again continues."""
-    manifest = uploads._manifest(listed)
+    manifest = uploads.manifest_of(listed)
     unfinished = dataset.gaze_imports.filter(stage=Stage.UPLOADING, created_by=user)
     batch = next((one for one in unfinished if one.manifest == manifest), None)
-    batch = batch or dataset.gaze_imports.create(
-        stage=Stage.UPLOADING, manifest=manifest, created_by=user
-    )
-    return batch, {path: uploads._received(cast(Import, batch), path) for path in manifest}
+    batch = batch or GazeImport(dataset=dataset, stage=Stage.UPLOADING, created_by=user)
+    return batch, uploads.expect(batch, manifest)
 
 
 def receive(
     batch: GazeImport, path: str, offset: int, size: int, read: Callable[[int], bytes]
 ) -> None:
-    uploads.receive(cast(Import, batch), path, offset, size, read)
+    uploads.receive(batch, path, offset, size, read)
 
 
 @transaction.atomic
@@ -62,7 +61,7 @@ def start_reading(
 ) -> Job:
     """Read a finished upload, or read it again with other columns or another detector."""
     _require(batch, Stage.UPLOADING, Stage.PREVIEW)
-    uploads.check_complete(cast(Import, batch))
+    uploads.check_complete(batch)
     if batch.job:
         lifecycle.cancel(batch.job)
     batch.reading, batch.problem = _reading(columns, detector), ""
@@ -77,11 +76,11 @@ def read(job: JobContext, import_id: int) -> None:
     uploaded = batch.staging / UPLOADED
     path = uploaded / next(iter(batch.manifest)) if len(batch.manifest) == 1 else uploaded
     columns, detector = reading_of(batch)
-    job.progress(0, 1, "Finding the fixations")
+    job.progress(0, 1, "Reading")
     with suppress(UserError):  # Then there are no columns to choose from.
         (batch.staging / _TABLE).write_text(json.dumps(asdict(table_preview(path))))
     try:
-        recording = read_recording(path, columns=columns, detector=detector)
+        recording = read_recording(path, columns=columns, detector=detector, reporter=job)
     except UserError as error:
         problem = str(error)
     with job.atomic():
@@ -97,9 +96,10 @@ def from_path(
     path: Path,
     columns: ColumnMap | None = None,
     detector: DetectorSettings | None = None,
+    reporter: Reporter | None = None,
 ) -> GazeImport:
     """Read in this process, for someone who can already read this machine's files."""
-    recording = read_recording(path, columns=columns, detector=detector)
+    recording = read_recording(path, columns=columns, detector=detector, reporter=reporter)
     batch = dataset.gaze_imports.create(stage=Stage.PREVIEW, reading=_reading(columns, detector))
     _keep(batch, recording)
     return batch

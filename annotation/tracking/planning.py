@@ -1,7 +1,7 @@
 """What importing an export would do, for the preview and for the import itself."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from datasets.names import fold
 from msod_site.errors import UserError
 
 _ASPECT_TOLERANCE = 0.02
+_USUAL_MS = (5, 60_000)
 
 
 @dataclass
@@ -56,6 +57,7 @@ class Plan:
             )
         if not counts["kept"]:
             raise UserError("No fixation is left to import.")
+        _check_units(self.mapped)
 
     @property
     def missing_geometry(self) -> str:
@@ -88,11 +90,15 @@ class Plan:
             # A renamed copy of a file that is named after its observer is still that observer's.
             if (old := known.get(seen.fingerprint)) and self.observers[seen.observer].pk is None:
                 self.observers[seen.observer] = old.observer
-        for seen in {seen.fingerprint: seen for seen in looks}.values():
-            self._compare(changes, seen, known.get(seen.fingerprint))
+        taken: dict[str, Viewing] = {}
+        for seen in looks:
+            if copy := taken.get(seen.fingerprint):  # A folder holds one file twice.
+                changes.unchanged.append(copy)
+            else:
+                taken[seen.fingerprint] = self._compare(changes, seen, known.get(seen.fingerprint))
         return changes
 
-    def _compare(self, changes: Changes, seen: Seen, old: Viewing | None) -> None:
+    def _compare(self, changes: Changes, seen: Seen, old: Viewing | None) -> Viewing:
         new = Viewing(
             pk=old and old.pk,
             observer=old.observer if old else self.observers[seen.observer],
@@ -108,15 +114,20 @@ class Plan:
         else:
             (changes.changed if new.values else changes.emptied).append(new)
             changes.vacated.add(old.sample_id)
+        return new
 
 
 def plan_import(dataset: Dataset, recording: Recording, choices: Choices) -> Plan:
     samples = match_samples(dataset, np.unique(stimuli_of(recording)).tolist(), choices.matches)
     people = observers.identify(dataset, np.unique(recording.observer).tolist(), choices.group)
     sizes = {name: (one.width, one.height) for name, one in samples.items() if one}
+    mapping = partial(map_recording, recording, sizes, choices.geometry, choices.filters)
+    # A purged observer's file may come again under another name, folder or group.
+    purged = {key: one for one in dataset.observers.all() for key in one.fingerprints}
+    for seen in mapping().viewings() if purged else ():
+        people[seen.observer] = purged.get(seen.fingerprint, people[seen.observer])
     withdrawn = [name for name, observer in people.items() if observer.purged_at]
-    mapped = map_recording(recording, sizes, choices.geometry, choices.filters, withdrawn)
-    return Plan(dataset, choices, samples, people, mapped)
+    return Plan(dataset, choices, samples, people, mapping(withdrawn))
 
 
 def match_samples(
@@ -144,6 +155,16 @@ def match_samples(
 def is_lasting(stimulus: str) -> bool:
     """No name, or a trial's number, stands for another image in another file."""
     return bool(stimulus) and not stimulus.startswith(TRIAL)
+
+
+def _check_units(mapped: Mapped) -> None:
+    """A table's columns are easily given the wrong unit, and all would still land on the image."""
+    found, kept = mapped.recording, mapped.are("kept")
+    usual = float(np.median(found.duration_ms[kept]))
+    if not _USUAL_MS[0] <= usual <= _USUAL_MS[1]:
+        raise UserError(f"A usual fixation in it lasts {usual:,g} ms. Check the unit of time.")
+    if found.space.endswith("px") and max(found.x[kept].max(), found.y[kept].max()) <= 1.5:
+        raise UserError("Its positions look like fractions, not pixels. Say what they are.")
 
 
 def _differ(shown: np.ndarray, sample: Sample) -> bool:

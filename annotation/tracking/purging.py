@@ -79,6 +79,7 @@ def _forget(
     dataset, now = observer.dataset, timezone.now()
     for batch in dataset.gaze_imports.exclude(stage=GazeImport.Stage.DONE):
         batches.discard(batch)
+    observer.fingerprints += observer.viewings.values_list("fingerprint", flat=True)
     observer.viewings.all().delete()
     observers.leave_out(dataset, observer.pseudonym, False)
     versions: set[int] = set()

@@ -50,7 +50,7 @@ def _remove(change: ImportChange) -> str:
     sample = change.sample
     later = sample.import_changes.exclude(batch=change.batch_id)
     in_use = later.exclude(batch__stage=Import.Stage.UNDONE).exists()
-    if not in_use and not sample.masks.exclude(origin=Mask.Origin.IMPORTED).exists():
+    if not in_use and not _was_worked_on(sample):
         try:
             with transaction.atomic():
                 sample.delete()
@@ -59,3 +59,13 @@ def _remove(change: ImportChange) -> str:
             pass
     Sample.objects.filter(pk=change.sample_id).update(archived=True)
     return "archived"
+
+
+def _was_worked_on(sample: Sample) -> bool:
+    """Gaze and labels arrive by imports of their own, which this one must not take with it."""
+    own = sample.masks.filter(origin=Mask.Origin.IMPORTED, author=None)
+    return (
+        sample.fixation_sets.exists()
+        or sample.masks.exclude(pk__in=own).exists()
+        or sample.truths.filter(imported_by=None).exists()
+    )

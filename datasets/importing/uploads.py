@@ -1,11 +1,13 @@
 """Receiving files from a browser in pieces, so that an interrupted upload can continue."""
 
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from django.conf import settings
+from django.http import HttpRequest
 
 from datasets.formats import limits
 from datasets.formats.decoding import naming
@@ -16,16 +18,33 @@ from msod_site.accounts.models import User
 from msod_site.errors import UserError
 
 
+class Upload(Protocol):
+    """A row that files are uploaded to: an import of images, or of a tracker's export."""
+
+    stage: Any
+    manifest: Any
+
+    @property
+    def staging(self) -> Path: ...
+
+    def save(self) -> None: ...
+
+
 def begin(dataset: Dataset, user: User, listed: Any) -> tuple[Import, dict[str, int]]:
     """Take a list of [path, size, modified], and say how many bytes of each wanted file are here.
 
     Choosing the same folder again continues the person's unfinished upload of it.
     """
-    manifest = _manifest(listed)
+    manifest = manifest_of(listed)
     tops = sorted({path.partition("/")[0] for path in manifest})
     label = tops[0][:150] + (f" and {len(tops) - 1:,} more" if len(tops) > 1 else "")
     fields = {"label": label, "created_by": user, "stage": Import.Stage.UPLOADING}
     batch = dataset.imports.filter(**fields).last() or Import(dataset=dataset, **fields)
+    return batch, expect(batch, manifest)
+
+
+def expect(batch: Upload, manifest: dict[str, list[int]]) -> dict[str, int]:
+    """Save the batch as waiting for these files, and say how many bytes of each are here."""
     for path, described in batch.manifest.items():
         if manifest.get(path) != described:
             _file(batch, path).unlink(missing_ok=True)
@@ -39,10 +58,10 @@ def begin(dataset: Dataset, user: User, listed: Any) -> tuple[Import, dict[str, 
         )
     batch.manifest = manifest
     batch.save()
-    return batch, have
+    return have
 
 
-def _manifest(listed: Any) -> dict[str, list[int]]:
+def manifest_of(listed: Any) -> dict[str, list[int]]:
     manifest = {}
     try:
         limits.check_file_count(len(listed))
@@ -60,7 +79,7 @@ def _manifest(listed: Any) -> dict[str, list[int]]:
     return manifest
 
 
-def receive(batch: Import, path: str, offset: int, size: int, read: Callable[[int], bytes]) -> None:
+def receive(batch: Upload, path: str, offset: int, size: int, read: Callable[[int], bytes]) -> None:
     """Read one piece of a listed file, and write it. Sending a piece twice does no harm."""
     if batch.stage != Import.Stage.UPLOADING or path not in batch.manifest:
         raise UserError(f"{path} is not part of an upload in progress.")
@@ -81,17 +100,40 @@ def receive(batch: Import, path: str, offset: int, size: int, read: Callable[[in
         raise UserError(f"The server can't save {path}: {error.strerror}.") from error
 
 
-def check_complete(batch: Import) -> None:
+def receive_pieces(batch: Upload, request: HttpRequest) -> bool:
+    """The body is a line of JSON, [[path, offset, size], ...], then those bytes.
+
+    False for [], which ends the upload. Multipart form data would take longer to parse than the
+    files take to write.
+    """
+    try:
+        listed = parsed(request.readline(2**20))
+        pieces = [(str(path), int(offset), int(size)) for path, offset, size in listed]
+    except (TypeError, ValueError, OverflowError):
+        raise UserError("Each piece needs one [path, offset, size].") from None
+    for piece in pieces:
+        receive(batch, *piece, request.read)
+    return bool(pieces)
+
+
+def parsed(text: bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise UserError("The request is not JSON.") from None
+
+
+def check_complete(batch: Upload) -> None:
     missing = [path for path, (size, _) in batch.manifest.items() if _received(batch, path) != size]
     if missing:
         raise UserError(f"{len(missing):,} files have not arrived, such as {missing[0]}.")
 
 
-def _file(batch: Import, path: str) -> Path:
+def _file(batch: Upload, path: str) -> Path:
     return batch.staging / UPLOADED / path
 
 
-def _received(batch: Import, path: str) -> int:
+def _received(batch: Upload, path: str) -> int:
     """-1 for a file that has not been begun, since an empty file is whole at 0."""
     file = _file(batch, path)
     return file.stat().st_size if file.is_file() else -1

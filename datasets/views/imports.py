@@ -1,8 +1,5 @@
 """Uploading, previewing, importing and undoing."""
 
-import json
-from typing import Any
-
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -16,7 +13,6 @@ from datasets.importing.forms import RuleForm
 from datasets.importing.rule import Rule
 from datasets.models import Dataset, Import, PreviewRow, Role
 from datasets.names import fold
-from msod_site.errors import UserError
 from msod_site.forms import refusals_on
 from msod_site.jobs.models import Status
 
@@ -38,30 +34,19 @@ def listing(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 @dataset_view(Role.ADMIN, "POST")
 def begin_upload(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    batch, have = uploads.begin(dataset, request.user, _parsed(request.body))
+    batch, have = uploads.begin(dataset, request.user, uploads.parsed(request.body))
     url = reverse("datasets:upload", args=[dataset.pk, batch.pk])
     return JsonResponse({"url": url, "have": have})
 
 
 @dataset_view(Role.ADMIN, "POST")
 def upload(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
-    """The body is a line of JSON, [[path, offset, size], ...], then those bytes. [] ends it.
-
-    Multipart form data would take longer to parse than the files take to write.
-    """
     batch = get_object_or_404(dataset.imports, pk=import_id)
-    try:
-        listed = _parsed(request.readline(2**20))
-        pieces = [(str(path), int(offset), int(size)) for path, offset, size in listed]
-    except (TypeError, ValueError, OverflowError):
-        raise UserError("Each piece needs one [path, offset, size].") from None
-    if not pieces:
-        uploads.check_complete(batch)
-        batches.start_preview(batch, Rule(), request.user)
-        return JsonResponse({"url": batch.get_absolute_url()})
-    for piece in pieces:
-        uploads.receive(batch, *piece, request.read)
-    return JsonResponse({})
+    if uploads.receive_pieces(batch, request):
+        return JsonResponse({})
+    uploads.check_complete(batch)
+    batches.start_preview(batch, Rule(), request.user)
+    return JsonResponse({"url": batch.get_absolute_url()})
 
 
 @dataset_view(Role.ADMIN, "GET", "POST")
@@ -119,10 +104,3 @@ def undo(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpRespon
     batch = get_object_or_404(dataset.imports, pk=import_id)
     batches.start_undo(batch, request.user)
     return redirect(batch)
-
-
-def _parsed(text: str | bytes) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise UserError("The request is not JSON.") from None

@@ -9,6 +9,7 @@ from annotation.gaze.reading.recording import (
     TablePreview,
     UnknownTableError,
 )
+from msod_site.reporting import Reporter
 
 __all__ = [
     "ColumnMap",
@@ -27,6 +28,7 @@ def read_recording(
     columns: ColumnMap | None = None,
     detector: DetectorSettings | None = None,
     head_worn: bool = False,
+    reporter: Reporter | None = None,
 ) -> Recording:
     """The fixations in a file, or in a folder or archive of one tracker's files.
 
@@ -36,7 +38,8 @@ def read_recording(
     """
     from annotation.gaze.reading.files import read_path
 
-    return read_path(path, columns, detector or DetectorSettings(), head_worn=head_worn)
+    settings = detector or DetectorSettings()
+    return read_path(path, columns, settings, reporter or Reporter(), head_worn=head_worn)
 
 
 def table_preview(path: Path) -> TablePreview:

@@ -6,14 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.frames import to_recording
 from annotation.gaze.reading.layouts import Match
-from annotation.gaze.reading.recording import (
-    DetectorSettings,
-    Recording,
-    Space,
-    UnknownTableError,
-)
+from annotation.gaze.reading.recording import Recording, Space, UnknownTableError
 from annotation.gaze.reading.rows import read_rows
 from annotation.gaze.reading.vendors import PLAIN
 from msod_site.errors import UserError
@@ -22,9 +18,13 @@ _SESSION = ("observer", "recording", "trial")
 _SHOWING = (*_SESSION, "stimulus", "showing")
 _BREAK_MS = 100  # A stimulus that is away for longer is shown anew.
 _PROMPT_MS = 1500  # Trials whose first fixations come sooner are timed from their own start.
+_REPEATED = (
+    "Most rows repeat the one before, and each counts as a fixation. If they are samples of one "
+    "fixation, map the column of times or of fixation numbers."
+)
 
 
-def read_table(match: Match, name: str, unnamed: str, detector: DetectorSettings) -> Recording:
+def read_table(match: Match, name: str, unnamed: str, detector: Detector) -> Recording:
     """`name` is the file's, and `unnamed` what to call an observer whom it doesn't name."""
     layout = match.layout
     rows = read_rows(match, name)
@@ -32,6 +32,7 @@ def read_table(match: Match, name: str, unnamed: str, detector: DetectorSettings
     facts: dict[str, Any] = {
         "space": _space(match),
         "origin": layout.origin,
+        "as_shown": layout.as_shown,
         "screen": _screen(rows, match),
         "names_observers": bool(stated) or rows["observer"].is_not_null().any(),
         "notices": (),
@@ -39,13 +40,14 @@ def read_table(match: Match, name: str, unnamed: str, detector: DetectorSettings
     rows = rows.with_columns(pl.col("observer").fill_null(stated or unnamed))
     rows = _with_onsets(rows, match).filter("kept")
     if "eye" in rows:
-        rows, facts["notices"] = _one_eye(rows)
+        rows, facts["notices"] = _one_eye(rows, _SHOWING if layout.trials_restart else _SESSION)
     if layout.rows == "samples":
-        from annotation.gaze.reading.detection import detect
-
-        rows, facts["detector"] = detect(rows, _SHOWING, facts["space"], facts["screen"], detector)
+        rows, facts["detector"] = detector.detect(rows, _SHOWING, facts["space"], facts["screen"])
     elif layout.rows != "fixations":
         rows = _once_each(rows, match)
+    elif layout.format == PLAIN.format:
+        rows, notices = _without_repeats(rows)
+        facts["notices"] += notices
     if layout is PLAIN:
         facts["notices"] += (_check_pixels(rows),)
     container = "xlsx" if match.table.grid.workbook else "tsv"
@@ -100,9 +102,9 @@ def _with_onsets(rows: pl.DataFrame, match: Match) -> pl.DataFrame:
     return rows.with_columns(onset=start.min().over(_SHOWING))
 
 
-def _one_eye(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+def _one_eye(rows: pl.DataFrame, trial: tuple[str, ...]) -> tuple[pl.DataFrame, tuple[str, ...]]:
     right = pl.col("eye").str.contains(r"(?i)(^| )r(ight)?$").fill_null(False)
-    chosen = rows.filter(~right | right.all().over(_SESSION))
+    chosen = rows.filter(~right | right.all().over(trial))
     return chosen, ("Both eyes were recorded; the left is used.",) * (chosen.height < rows.height)
 
 
@@ -124,11 +126,27 @@ def _once_each(rows: pl.DataFrame, match: Match) -> pl.DataFrame:
         timed = pl.col("duration").is_not_null()
         rows = rows.filter(timed | ~timed.any().over(key))
         key.append("duration")
+    if match.layout.averaged:
+        rows = rows.with_columns(pl.mean("x", "y").over(key))
     if "start" in rows:
         rows = rows.with_columns(pl.min("start").over(key))
     # A fixation that began on a blank screen belongs to the first stimulus that it met.
     telling = rows.sort(pl.col("stimulus").is_null(), pl.col("x").is_null(), "line")
     return telling.unique(key, keep="first", maintain_order=True).sort("line")
+
+
+def _without_repeats(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Someone's own table may have a row for each sample, with no index that says so."""
+    alike = [role for role in (*_SHOWING, "x", "y", "duration", "end") if role in rows]
+    again = (pl.struct(alike).rle_id().cast(int).diff() == 0).fill_null(False)
+    if "start" not in rows:
+        many = (rows.select(again.mean()).item() or 0) > 0.5
+        return rows, (_REPEATED,) * many
+    if "duration" in rows:
+        again &= (pl.col("start").diff().abs() < pl.col("duration")).fill_null(False)
+    once = rows.filter(~again)
+    notice = f"{rows.height - once.height:,} rows only repeat a fixation, which counts once."
+    return once, (notice,) * (once.height < rows.height)
 
 
 def _from_samples(rows: pl.DataFrame, key: list[str]) -> pl.DataFrame:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.frames import PICTURE, check_row_count, to_recording
 from annotation.gaze.reading.layouts import BOX
-from annotation.gaze.reading.recording import DetectorSettings, Recording
+from annotation.gaze.reading.recording import Recording
 from annotation.gaze.reading.text import TextFile
 from msod_site.errors import UserError
 
@@ -22,7 +23,7 @@ _ONSET = re.compile(r"(?i)SYNCTIME|(?:display|stim|stimulus|image)[ _]on(?:set)?
 _TOGETHER_MS = 50
 _NO_BOX = (math.nan,) * 4
 _SCHEMA = {"trial": pl.String, "stimulus": pl.String} | dict.fromkeys(
-    ("x", "y", "start", "duration", *BOX), pl.Float64
+    ("x", "y", "start", "duration", "checksum", *BOX), pl.Float64
 )
 
 
@@ -31,6 +32,7 @@ class _Fixation(NamedTuple):
     duration: float
     x: float
     y: float
+    checksum: float = 0
 
 
 class _Picture(NamedTuple):
@@ -50,6 +52,8 @@ class _Trial:
     name: str = ""
     pictures: list[_Picture] = field(default_factory=list)
     fixations: list[_Fixation] = field(default_factory=list)
+    spare: list[_Fixation] = field(default_factory=list)
+    """The right eye's, unless it alone was recorded."""
 
     def shown(self, fixation: _Fixation) -> _Picture:
         """The picture that the eye was on, with its onset."""
@@ -59,7 +63,7 @@ class _Trial:
             return whole
         # Many scripts name the picture only once the trial is over, or before it begins.
         if not begun <= self.pictures[0].time < self.fixations[-1].start:
-            chosen = _under(fixation, self.pictures)
+            chosen = _under(fixation, [each for each in self.pictures if each.name])
             if self.pictures[-1].time < begun or self.pictures[0].time > begun:
                 return chosen._replace(time=whole.time)
         before = [each for each in self.pictures if each.time <= fixation.start]
@@ -78,9 +82,8 @@ class _Log:
         self.trials = [_Trial()]
         self.screens: set[tuple[int, int]] = set()
         self.screen: tuple[int, int] | None = None
-        self.head_referenced = self.binocular = False
-        self._numbered = False
-        self._eye = ""
+        self.head_referenced = self.has_left = False
+        self._numbered = self._right_only = False
         self._count = 0
 
     def hear(self, kind: str, text: str) -> None:
@@ -101,23 +104,22 @@ class _Log:
             self.trials.append(_Trial())
         if self.trials[-1].start is None:
             self.trials[-1].start = _number(words[0])
-        self._eye = "L" if "LEFT" in words else "R" if "RIGHT" in words else ""
+        self._right_only = "RIGHT" in words and "LEFT" not in words
 
     def _fixation(self, words: list[str]) -> None:
         if len(words) < 6 or words[0] not in ("L", "R"):
             raise UserError(f"The line “EFIX {' '.join(words)[:60]}” is cut short or damaged.")
-        self._eye = self._eye or words[0]
-        self.binocular |= words[0] != self._eye
-        if words[0] == self._eye:
-            start, _, duration, x, y = map(_number, words[1:6])
-            self.trials[-1].fixations.append(_Fixation(start, duration, x, y))
+        start, _, duration, x, y = map(_number, words[1:6])
+        trial, left = self.trials[-1], words[0] == "L"
+        self.has_left |= left
+        chosen = trial.fixations if left or self._right_only else trial.spare
+        chosen.append(_Fixation(start, duration, x, y))
 
     def _message(self, time: float, text: str) -> None:
         if "TRIALID" in text:
             # Sent just after recording starts, it names the trial that is already open.
-            if self._numbered or any(
-                each.start < time - 1000 for each in self.trials[-1].fixations
-            ):
+            earlier = self.trials[-1].fixations + self.trials[-1].spare
+            if self._numbered or any(each.start < time - 1000 for each in earlier):
                 self.trials.append(_Trial())
             self._numbered = True
         trial = self.trials[-1]
@@ -128,6 +130,8 @@ class _Log:
         elif found := _LOAD.search(text):
             if len(trial.pictures) < 1000:
                 trial.pictures.append(_Picture(time, found[2], self._box(found[1], found[3])))
+        elif text.startswith("!V CLEAR") and trial.pictures and trial.pictures[-1].name:
+            trial.pictures.append(_Picture(time, ""))
         elif found := _NAMED.search(text):
             trial.name = trial.name or found[1] or found[2]
         elif trial.onset is None and _ONSET.match(text):
@@ -169,11 +173,14 @@ def is_asc(file: TextFile) -> bool:
     return any(mark.match(line) for line in file.opening)
 
 
-def read_asc(file: TextFile, observer: str, detector: DetectorSettings) -> Recording:
+def read_asc(file: TextFile, observer: str, detector: Detector) -> Recording:
     log = _Log()
     for block in file.blocks():
         for kind, text in _EVENT.findall("\n" + block):
             log.hear(kind, text)
+    binocular = log.has_left and any(trial.spare for trial in log.trials)
+    for trial in () if log.has_left else log.trials:
+        trial.fixations = sorted(trial.fixations + trial.spare)
     facts: dict[str, Any] = {"screen": log.screen if len(log.screens) == 1 else None}
     if not any(trial.fixations for trial in log.trials):
         facts["detector"] = _detect(file, log, detector)
@@ -183,7 +190,7 @@ def read_asc(file: TextFile, observer: str, detector: DetectorSettings) -> Recor
         "eyelink-asc",
         space="camera" if log.head_referenced else "screen_px",
         names_observers=False,
-        notices=("Both eyes were recorded; the left is used.",) * log.binocular,
+        notices=("Both eyes were recorded; the left is used.",) * binocular,
         **facts,
     )
 
@@ -192,14 +199,12 @@ def _rows(trials: list[_Trial]) -> Iterator[tuple[object, ...]]:
     for number, trial in enumerate((trial for trial in trials if trial.fixations), 1):
         for fixation in trial.fixations:
             time, name, box = trial.shown(fixation)
-            start, duration, x, y = fixation
-            yield (str(number), name, x, y, start - time, duration, *box)
+            start, duration, x, y, checksum = fixation
+            yield (str(number), name, x, y, start - time, duration, checksum, *box)
 
 
-def _detect(file: TextFile, log: _Log, settings: DetectorSettings) -> dict[str, object]:
+def _detect(file: TextFile, log: _Log, detector: Detector) -> dict[str, object]:
     """For a file that was converted without its events. The first eye listed is the left."""
-    from annotation.gaze.reading.detection import detect
-
     parts, count = [], 0
     for block in file.blocks():
         words = pl.Series([block]).str.extract_all(_SAMPLE)[0].str.extract_all(r"\S+")
@@ -214,7 +219,7 @@ def _detect(file: TextFile, log: _Log, settings: DetectorSettings) -> dict[str, 
     samples = pl.concat(parts)
     number = (starts.search_sorted(samples["start"], "right").cast(int) - 1).clip(0)
     samples = samples.with_columns(observer=pl.lit(""), trial=number)
-    found, used = detect(samples, ["trial"], "screen_px", log.screen, settings)
+    found, used = detector.detect(samples, ["trial"], "screen_px", log.screen)
     for at, *values in found.select("trial", *_Fixation._fields).rows():
         trials[at].fixations.append(_Fixation(*values))
     return used

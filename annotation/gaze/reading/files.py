@@ -12,9 +12,11 @@ import numpy as np
 import polars as pl
 
 from annotation.gaze.reading import eyelink, published
+from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.events import read_table
 from annotation.gaze.reading.layouts import Match, heading_key, match_layout, match_map
 from annotation.gaze.reading.recording import (
+    HEADINGS,
     ColumnMap,
     DetectorSettings,
     NoExportError,
@@ -30,6 +32,7 @@ from datasets.formats.decoding import refusing_damage
 from datasets.formats.listing import list_files
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
+from msod_site.storage.hashes import hash_file
 
 _HEAD_WORN = (
     "Its positions are in the picture of a head-worn camera, which moves with the head, so they "
@@ -46,22 +49,28 @@ _PREVIEW_ROWS = 8
 @dataclass(frozen=True)
 class _Source:
     name: str
-    read: Callable[[DetectorSettings], Recording]
+    read: Callable[[Detector], Recording]
     head_worn: bool = False
     raw: bool = False
 
 
 def read_path(
-    path: Path, columns: ColumnMap | None, detector: DetectorSettings, *, head_worn: bool
+    path: Path,
+    columns: ColumnMap | None,
+    settings: DetectorSettings,
+    reporter: Reporter,
+    *,
+    head_worn: bool,
 ) -> Recording:
     with _files(path) as files:
         sources, notices = _best_sources(files, columns)
         recordings = []
-        for source in sources:
+        for done, source in enumerate(sources):
+            reporter.progress(done, len(sources), "Reading")
             with _naming(source.name):
                 if source.head_worn and not head_worn:
                     raise UserError(_HEAD_WORN)
-                recordings.append(source.read(detector))
+                recordings.append(source.read(Detector(settings, reporter, done, len(sources))))
                 if recordings[-1].space == "camera" and not head_worn:
                     raise UserError(_HEAD_WORN)
     with _naming(path.name):
@@ -136,9 +145,9 @@ def _sources(path: Path, name: str, columns: ColumnMap | None) -> list[_Source]:
     start = _start(path)
     if start.startswith(b"MATLAB"):
         return [_Source(name, lambda _: published.read_matlab(path))]
-    if re.match(rb'\s*\[\s*\{\s*"(name|subject)"', start):
+    if re.match(rb'(\xef\xbb\xbf)?\s*\[\s*\{[^}]*"(subject|X)"', start):
         return [_Source(name, lambda _: published.read_json(path))]
-    observer = _unnamed_observer(name)
+    observer = _unnamed_observer(path, name)
     if not _is_workbook(start) and eyelink.is_asc(text := _text(path)):
         return [_Source(name, partial(eyelink.read_asc, text, observer))]
     sheets = _sheets(path)
@@ -167,7 +176,7 @@ def _sources(path: Path, name: str, columns: ColumnMap | None) -> list[_Source]:
 
 def _start(path: Path) -> bytes:
     with refusing_damage("file"), path.open("rb") as file:
-        return file.read(64)
+        return file.read(4096)
 
 
 def _is_workbook(start: bytes) -> bool:
@@ -190,12 +199,15 @@ def _sheets(path: Path) -> list[list[Grid]]:
     return [[grid] for grid in sheet_grids(path)]
 
 
-def _unnamed_observer(name: str) -> str:
+def _unnamed_observer(file: Path, name: str) -> str:
     """The file's path without its endings. Pupil's files have fixed names, so there the folder."""
     path = PurePosixPath(name.removesuffix(".gz"))
     fixed = re.match(r"(fixations|gaze_positions)(_on_surface_.*)?$", path.stem)
     folder = re.sub(r"(^|/)(exports(/.*)?|surfaces)$|^\.$", "", str(path.parent))
-    return folder if fixed and folder else str(path.parent / path.stem)
+    if not fixed:
+        return str(path.parent / path.stem)
+    # Without a folder only the content tells this participant's file from the next one's.
+    return folder or f"{path.stem} ({hash_file(file)[:8]})"
 
 
 def _known(grids: list[Grid]) -> Match | None:
@@ -222,8 +234,7 @@ def _guess(table: Table) -> dict[str, str]:
     loose = PLAIN.may_have | PLAIN.needs | {"duration": "duration|dur", "start": "start|onset|time"}
     layouts = (*LAYOUTS, replace(PLAIN, needs={}, may_have=loose))
     match = next(filter(None, (match_layout(layout, table, keys) for layout in layouts)))
-    roles = {field.name for field in fields(ColumnMap)}
-    guess = {role: table.headers[at] for role, at in match.columns.items() if role in roles}
+    guess = {role: table.headers[at] for role, at in match.columns.items() if role in HEADINGS}
     if match.layout.needs:
         guess |= {"space": match.layout.space, "origin": match.layout.origin}
     return guess
@@ -233,7 +244,7 @@ def _joined(recordings: list[Recording]) -> Recording:
     first = recordings[0]
     if len(recordings) == 1:
         return first
-    if len({(each.space, each.origin, each.corner) for each in recordings}) > 1:
+    if len({(each.space, each.origin, each.corner, each.as_shown) for each in recordings}) > 1:
         formats = ", ".join(sorted({each.format for each in recordings}))
         raise UserError(f"Its files ({formats}) measure positions differently. Give them apart.")
     screens = {each.screen for each in recordings}

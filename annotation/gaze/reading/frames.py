@@ -24,7 +24,7 @@ def to_recording(frame: pl.DataFrame, format: str, **facts: Any) -> Recording:
     """Needs `x`, `y` and `duration`. Without `start`, fixations are laid end to end."""
     texts = ("observer", "stimulus", "trial")
     absent = dict.fromkeys(texts, pl.lit("")) | dict.fromkeys(BOX, pl.lit(None, pl.Float64))
-    absent["calibration"] = pl.lit(False)
+    absent |= {"calibration": pl.lit(False), "checksum": pl.lit(0.0)}
     frame = frame.with_columns(
         value.alias(name) for name, value in absent.items() if name not in frame
     )
@@ -57,6 +57,7 @@ def to_recording(frame: pl.DataFrame, format: str, **facts: Any) -> Recording:
         duration_ms=duration_ms,
         calibration=frame["calibration"].fill_null(False).to_numpy(),
         media_box=box,
+        checksum=frame["checksum"].to_numpy(),
         **facts,
     )
 

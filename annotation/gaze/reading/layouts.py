@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
-from annotation.gaze.reading.recording import ColumnMap, Origin, Space, TimeUnit
+from annotation.gaze.reading.recording import HEADINGS, ColumnMap, Origin, Space, TimeUnit
 from annotation.gaze.reading.tables import Table
 from msod_site.errors import UserError
 
@@ -32,6 +32,10 @@ class Layout:
     origin: Origin = "top_left"
     rows: Literal["fixations", "repeats", "growing", "samples"] = "fixations"
     """One per fixation; many that repeat it; many of which the last counts; or raw samples."""
+    averaged: bool = False
+    """Whether the rows of a fixation give each sample's position, so that it lies at their mean."""
+    as_shown: bool = False
+    """See `Recording.as_shown`."""
     keep: str = ""
     unit: TimeUnit | None = "ms"
     """Of `start` and `end` where the heading has none. None: milliseconds or microseconds."""
@@ -114,7 +118,7 @@ def _check_single(table: Table, columns: list[int]) -> None:
 def match_map(chosen: ColumnMap, table: Table) -> Match:
     """A person's own description of a table."""
     columns = {}
-    for role in ("x", "y", *TIMES, "observer", "stimulus", "trial", "index"):
+    for role in HEADINGS:
         if not (heading := getattr(chosen, role)):
             continue
         found = [at for at, header in enumerate(table.headers) if header == heading]

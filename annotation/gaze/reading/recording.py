@@ -13,6 +13,8 @@ Space = Literal["screen_px", "screen_norm", "media_px", "media_norm", "camera"]
 Origin = Literal["top_left", "bottom_left"]
 TimeUnit = Literal["ms", "s", "us", "ns"]
 MILLISECONDS: dict[TimeUnit, float] = {"ms": 1, "s": 1e3, "us": 1e-3, "ns": 1e-6}
+HEADINGS = ("x", "y", "duration", "start", "end", "observer", "stimulus", "trial", "index")
+"""The fields of `ColumnMap` that name a column."""
 
 
 class UnknownTableError(UserError):
@@ -96,9 +98,13 @@ class Recording:
     """(n, 4): left, top, width and height of the stimulus as shown, in screen pixels, or NaN.
 
     In the space "media_px" positions count from that corner, so only the size matters: it is the
-    scale of x and y. Where it is NaN they are pixels of the image itself.
+    scale of x and y. Where it is NaN they are pixels of the image itself, unless `as_shown`.
     """
+    checksum: np.ndarray
+    """Of the raw samples in which a fixation was detected, whatever the settings. Otherwise 0."""
     space: Space
+    as_shown: bool = False
+    """Whether "media_px" always means pixels of the stimulus at the size that it was shown."""
     origin: Origin = "top_left"
     corner: float = 0
     """The x and y of the origin's corner, to subtract: 0.5 where pixel centres count from 1."""

@@ -13,7 +13,7 @@ from msod_site.errors import UserError
 
 _NUMERIC = ("x", "y", "x2", "y2", *TIMES, *BOX, "screen_x", "screen_y")
 _TEXT = ("observer", "recording", "trial", "stimulus", "scene")
-_SUMMARY = r"(?i)^(grand )?(totals?|sum|mean|average)\b"
+_SUMMARY = r"(?i)^(grand )?(totals?|sum|mean|average)(:| |$)"
 
 
 def read_rows(match: Match, name: str) -> pl.DataFrame:
@@ -153,15 +153,15 @@ def _in_milliseconds(frame: pl.DataFrame, match: Match) -> pl.DataFrame:
     for role in ("start", "end"):
         if role in frame:
             stated = match.units.get(role, match.layout.unit)
-            scale = MILLISECONDS[stated or ("us" if _counts_microseconds(frame) else "ms")]
+            scale = MILLISECONDS[stated or ("us" if _counts_microseconds(frame, match) else "ms")]
             frame = frame.with_columns(pl.col(role) * scale)
     return frame
 
 
-def _counts_microseconds(frame: pl.DataFrame) -> bool:
+def _counts_microseconds(frame: pl.DataFrame, match: Match) -> bool:
     """Tobii writes either unit without saying which. They are a thousandfold apart."""
     step = pl.col("start").diff()
-    if "duration" not in frame:
+    if "duration" not in frame or match.layout.averaged:
         return bool(frame.select(step.filter(step > 0).median() > 200).item())
     within = pl.col("kept") & (pl.col("duration").diff() == 0) & (step > 0)
     return bool(frame.select((step / pl.col("duration")).filter(within).median() > 3).item())

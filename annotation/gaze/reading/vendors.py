@@ -57,6 +57,13 @@ _PRO_LAB = [
     replace(_pro_lab(_xy("fixationpoint#mcsnorm")), space="media_norm"),
     replace(_pro_lab(_xy("fixationpoint#mcspx")), space="media_px"),
     _pro_lab(_ON_SCREEN),
+    # Exported without fixation points, but with the tracker's own classes.
+    replace(
+        _pro_lab(_xy("gazepoint#(dacspx)?") | {"index": "eyemovementtypeindex"}),
+        may_have=_PRO_LAB_EVENTS | _PRO_LAB_BOX,
+        unless=f"{_GLASSES}|recordingmedianame",
+        averaged=True,
+    ),
     Layout(
         "tobii-prolab-metrics",
         _xy("fixationpoint#") | {"kind": "eventtype", "duration": "duration", "start": "start"},
@@ -84,6 +91,11 @@ _STUDIO_3 = {
     "width": "mediawidth",
     "height": "mediaheight",
 }
+_STUDIO_3_EVENTS = _STUDIO_3 | {
+    "kind": "gazeeventtype",
+    "index": "fixationindex",
+    "duration": "gazeeventduration",
+}
 _STUDIO_2 = _STUDIO_3 | {"stimulus": "stimuliname", "start": "timestamp", "index": "fixationindex"}
 _STUDIO_2_NEEDS = _xy("mappedfixationpoint#") | {"duration": "fixationduration"}
 
@@ -91,10 +103,18 @@ _STUDIO = [
     Layout(
         "tobii-studio3-tsv",
         _xy("fixationpoint#mcspx") | {"sign": "gazeeventtype|fixationindex"},
-        _STUDIO_3
-        | {"kind": "gazeeventtype", "index": "fixationindex", "duration": "gazeeventduration"},
+        _STUDIO_3_EVENTS,
         space="media_px",
+        as_shown=True,
         rows="repeats",
+        keep="fixation",
+    ),
+    Layout(
+        "tobii-studio3-tsv",
+        _xy("gazepoint#adcspx") | {"sign": "gazeeventtype|fixationindex"},
+        _STUDIO_3_EVENTS,
+        rows="repeats",
+        averaged=True,
         keep="fixation",
     ),
     Layout(
@@ -102,9 +122,23 @@ _STUDIO = [
         _STUDIO_2_NEEDS | {"sign": "gazepointx(left|right)?|number"},
         _STUDIO_2,
         space="media_px",
+        as_shown=True,
         rows="repeats",
     ),
-    Layout("tobii-studio2-fixations", _STUDIO_2_NEEDS, _STUDIO_2, space="media_px", rows="repeats"),
+    Layout(
+        "tobii-studio2-fixations",
+        _STUDIO_2_NEEDS,
+        _STUDIO_2,
+        space="media_px",
+        as_shown=True,
+        rows="repeats",
+    ),
+    Layout(
+        "tobii-studio2-fixations",
+        _xy("fixationpoint#") | {"duration": "fixationduration", "index": "fixationindex"},
+        _STUDIO_2,
+        rows="repeats",
+    ),
     Layout(
         "tobii-clearview-fxd",
         _xy("gazepoint#") | {"duration": "duration", "sign": "fixnumber"},

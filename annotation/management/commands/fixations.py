@@ -1,15 +1,14 @@
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from django.core.management.base import CommandParser
 
-from annotation.gaze.reading import ColumnMap, Recording, UnknownTableError, read_recording
-from annotation.gaze.reading.recording import Space, TimeUnit
+from annotation.gaze.reading import Recording, read_recording
+from annotation.management.columns import add_column_options, chosen_columns
 from msod_site.commands import PlainCommand
-from msod_site.errors import UserError
+from msod_site.reporting import progress_bar
 
-_ROLES = ("x", "y", "duration", "start", "end", "observer", "stimulus", "trial", "index")
 _LISTED = 8
 
 
@@ -18,21 +17,12 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("path", type=Path, help="a file, or a folder or archive of them")
-        table = parser.add_argument_group("for a table of no known tracker")
-        for role in _ROLES:
-            table.add_argument(f"--{role}", metavar="HEADING", default="")
-        table.add_argument("--space", choices=get_args(Space), default="media_px")
-        table.add_argument("--time-unit", choices=get_args(TimeUnit), default="ms")
+        add_column_options(parser)
 
     def run(self, **options: Any) -> dict[str, Any]:
-        headings = {role: options[role] for role in _ROLES}
-        columns = None
-        if any(headings.values()):
-            columns = ColumnMap(**headings, space=options["space"], time_unit=options["time_unit"])
-        try:
-            recording = read_recording(options["path"], columns=columns, head_worn=True)
-        except UnknownTableError as error:
-            raise UserError(f"{error} Use --x, --y, and --duration or --start.") from error
+        with chosen_columns(options) as columns, progress_bar() as bar:
+            path = options["path"]
+            recording = read_recording(path, columns=columns, head_worn=True, reporter=bar)
         return _described(recording)
 
     def summary(self, result: dict[str, Any]) -> str:

@@ -1,20 +1,18 @@
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from django.core.management.base import CommandParser
 
 from annotation.gaze.geometry import PLACEMENTS, Geometry
 from annotation.gaze.mapping import FATES, Filters
-from annotation.gaze.reading import ColumnMap, UnknownTableError
-from annotation.gaze.reading.recording import Origin, Space, TimeUnit
+from annotation.management.columns import add_column_options, chosen_columns
 from annotation.tracking import batches, proposing
 from annotation.tracking.choices import SOURCES, UNITS, Choices, Rule
 from datasets.catalogue import find_dataset
 from msod_site.commands import SiteCommand
 from msod_site.errors import UserError
 from msod_site.jobs import foreground
-
-_ROLES = ("x", "y", "duration", "start", "end", "observer", "stimulus", "trial", "index")
+from msod_site.reporting import progress_bar
 
 
 class Command(SiteCommand):
@@ -50,23 +48,12 @@ class Command(SiteCommand):
         kept.add_argument("--sigma", type=float, default=1, help="of density maps (%(default)s)")
         kept.add_argument("--unit", choices=UNITS, default="degrees", help="sigma's")
 
-        table = parser.add_argument_group("for a table of no known tracker")
-        for role in _ROLES:
-            table.add_argument(f"--{role}", metavar="HEADING", default="")
-        table.add_argument("--space", choices=get_args(Space), default="media_px")
-        table.add_argument("--origin", choices=get_args(Origin), default="top_left")
-        table.add_argument("--time-unit", choices=get_args(TimeUnit), default="ms")
+        add_column_options(parser)
 
     def run(self, **options: Any) -> dict[str, Any]:
         dataset, choices = find_dataset(options["dataset"]), _choices(options)
-        columns = None
-        if any(options[role] for role in _ROLES):
-            names = (*_ROLES, "space", "origin", "time_unit")
-            columns = ColumnMap(**{name: options[name] for name in names})
-        try:
-            batch = batches.from_path(dataset, options["path"], columns)
-        except UnknownTableError as error:
-            raise UserError(f"{error} Use --x, --y, and --duration or --start.") from error
+        with chosen_columns(options) as columns, progress_bar() as bar:
+            batch = batches.from_path(dataset, options["path"], columns, reporter=bar)
         try:
             batches.choose(batch, choices)
             result = foreground.run(batches.start_import(batch, None, foreground=True))

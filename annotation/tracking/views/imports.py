@@ -1,6 +1,5 @@
 """Uploading a tracker's export, previewing it and importing it."""
 
-import json
 from collections import Counter
 from typing import Any
 
@@ -21,8 +20,8 @@ from annotation.tracking.choices import Choices
 from annotation.tracking.forms import ChoicesForm, ColumnsForm, DetectorForm
 from annotation.tracking.planning import Plan, is_lasting, plan_import
 from datasets.access import MemberRequest, dataset_view, withheld_among
+from datasets.importing import uploads
 from datasets.models import Dataset, Role, Sample
-from msod_site.errors import UserError
 from msod_site.forms import refusals_on
 
 Stage = GazeImport.Stage
@@ -34,22 +33,15 @@ _MARGIN = 0.08
 
 @dataset_view(Role.ADMIN, "POST")
 def begin_upload(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    batch, have = batches.begin_upload(dataset, request.user, _parsed(request.body))
+    batch, have = batches.begin_upload(dataset, request.user, uploads.parsed(request.body))
     url = reverse("annotation:gaze_upload", args=[dataset.pk, batch.pk])
     return JsonResponse({"url": url, "have": have})
 
 
 @dataset_view(Role.ADMIN, "POST")
 def upload(request: MemberRequest, dataset: Dataset, export_id: int) -> HttpResponse:
-    """Speaks as `datasets.views.imports.upload` does, so that one script serves both."""
     batch = get_object_or_404(dataset.gaze_imports, pk=export_id)
-    try:
-        pieces = [(str(a), int(b), int(c)) for a, b, c in _parsed(request.readline(2**20))]
-    except (TypeError, ValueError, OverflowError):
-        raise UserError("Each piece needs one [path, offset, size].") from None
-    for piece in pieces:
-        batches.receive(batch, *piece, request.read)
-    if not pieces:
+    if not uploads.receive_pieces(batch, request):
         batches.start_reading(batch, request.user)
     return JsonResponse({"url": batch.get_absolute_url()})
 
@@ -183,10 +175,3 @@ def _picture(mapped: Mapped, stimulus: str, sample: Sample) -> dict[str, Any]:
         "count": int(kept.sum()),
         "total": int(own.sum()),
     }
-
-
-def _parsed(text: bytes) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise UserError("The request is not JSON.") from None

@@ -21,6 +21,7 @@ def recording(points, space="media_px", box=(np.nan,) * 4, **fields):
         "start_ms": 200.0 * np.arange(count),
         "duration_ms": np.full(count, 200.0),
         "calibration": np.zeros(count, bool),
+        "checksum": np.zeros(count),
     }
     boxes = np.tile(np.array(box, float), (count, 1))
     return Recording("test", x=x, y=y, media_box=boxes, space=space, **usual | fields)
@@ -38,6 +39,7 @@ def recording(points, space="media_px", box=(np.nan,) * 4, **fields):
         (recording([(200, 150)], "screen_px", screen=(800, 600)), Geometry()),
         (recording([(0.25, 0.75)], "media_norm", origin="bottom_left"), Geometry()),
         (recording([(100, 75)], "media_px", (10, 20, 400, 300)), Geometry()),
+        (recording([(360, 270)], as_shown=True), Geometry(SCREEN, "fit")),
         (recording([(200.5, 150.5)], corner=0.5), Geometry(SCREEN, "fit")),
     ],
 )
@@ -72,10 +74,16 @@ def test_each_dropped_fixation_is_counted_once_and_none_is_clamped():
     assert mapped.counts() == {
         **dict.fromkeys(("calibration", "unmatched", "first", "no_position"), 1),
         **{"off_image": 2, "short": 1, "outside_window": 1, "kept": 2},
-        **{"withdrawn": 0, "unplaced": 0},
+        **{"withdrawn": 0, "early": 0, "unplaced": 0},
     }
     (seen,) = mapped.viewings()
     assert seen.values.tolist() == [[9, 9, 1400, 200], [9, 9, 1600, 50]]
+
+
+def test_gaze_that_ended_before_the_image_appeared_is_not_on_it():
+    given = recording([(1, 1), (2, 2), (3, 3)], start_ms=np.array([-300.0, -100, 100]))
+    mapped = map_recording(given, {"stimulus": (64, 48)}, Geometry(), Filters(drop_first=True))
+    assert [mapped.counts()[fate] for fate in ("early", "first", "kept")] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(

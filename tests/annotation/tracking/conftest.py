@@ -17,9 +17,9 @@ def scene(dataset):
 def bring(dataset, tmp_path):
     """Imports rows, or a file, and returns the outcome."""
 
-    def brought(rows=LOOKS, **choices):
+    def brought(rows=LOOKS, detector=None, **choices):
         path = write_export(tmp_path / "export.csv", rows) if isinstance(rows, list) else rows
-        batch = batches.from_path(dataset, path)
+        batch = batches.from_path(dataset, path, detector=detector)
         batches.choose(batch, Choices(**choices))
         return foreground.run(batches.start_import(batch, None, foreground=True))
 

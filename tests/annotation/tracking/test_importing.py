@@ -9,7 +9,7 @@ from django.urls import reverse
 from PIL import Image
 
 from annotation.gaze.mapping import Filters, stimuli_of
-from annotation.gaze.reading import read_recording
+from annotation.gaze.reading import DetectorSettings, read_recording
 from annotation.tracking import observers
 from annotation.tracking.planning import match_samples
 from datasets.gaze_sets import set_fixations
@@ -43,6 +43,31 @@ def test_a_renamed_copy_of_a_file_that_names_nobody_adds_nothing(scene, bring, t
         (tmp_path / name).write_text("x,y,duration_ms\n5,6,200\n7,8,300\n")
         bring(tmp_path / name, matches={"": "scene"})
     assert (fresh(scene).fixations.count, scene.dataset.observers.count()) == (2, 1)
+
+
+def test_a_folder_that_holds_one_file_twice_adds_it_once(scene, bring, tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    for name in ("first.csv", "first (1).csv"):
+        (folder / name).write_text("x,y,duration_ms\n5,6,200\n7,8,300\n")
+    outcome = bring(folder, matches={"": "scene"})
+    assert (outcome["added"], outcome["unchanged"], fresh(scene).fixations.count) == (2, 2, 2)
+
+
+def test_raw_samples_detected_with_other_settings_replace_their_fixations(scene, bring, tmp_path):
+    gaze = np.repeat([(5, 5), (60, 40), (5, 40)], (30, 15, 30), axis=0)
+    gaze = gaze + np.random.default_rng(0).normal(0, 0.3, gaze.shape)
+    lines = [f"{at * 20} {x:.1f} {y:.1f}" for at, (x, y) in enumerate(gaze)]
+    path = tmp_path / "raw.asc"
+    path.write_text("\n".join(["MSG 0 DISPLAY_COORDS 0 0 63 47", *lines]))
+    assert bring(path, matches={"": "scene"})["added"] == 3
+    assert bring(path, matches={"": "scene"})["unchanged"] == 3
+    bring(path, DetectorSettings(min_duration_ms=400), matches={"": "scene"})
+    assert fresh(scene).fixations.count == 2
+
+
+def test_durations_in_the_wrong_unit_are_refused(scene, bring):
+    with pytest.raises(UserError, match="unit of time"):
+        bring([("participant-x", "scene.png", 10, 10, 0.25)])
 
 
 def test_a_mistaken_match_moves_and_the_right_one_is_remembered(dataset, scene, bring):

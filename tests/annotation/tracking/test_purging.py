@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from annotation import review
 from annotation.models import Item, Viewing
@@ -6,13 +7,15 @@ from annotation.submissions import submit
 from annotation.tracking import batches, observers
 from annotation.tracking.purging import start_purge
 from datasets.gaze_sets import set_fixations
-from datasets.versions.export import start_download
+from datasets.versions.export import start_download, start_export
+from modeling.evaluating.launch import start_evaluation
 from msod_site.errors import UserError
 from msod_site.jobs import foreground
 from msod_site.storage import blobs, cache
 from tests.annotation.gaze.looks import fixations, write_export
 from tests.annotation.tracking.study import LOOKS, SECOND, fresh, gaze_turn
 from tests.factories import add_sample, freeze, run_queued_jobs
+from tests.modeling.evaluating.support import FT
 
 
 def purge(dataset, pseudonym, user=None):
@@ -51,7 +54,7 @@ def test_a_purge_leaves_nothing_of_the_observer_and_flags_what_used_them(
     assert (entry.actor, entry.subject) == ("admin", gone.pseudonym)
 
     assert review.restore(accepted, admin).purged_at
-    assert bring()["dropped"] == {"withdrawn": 2}
+    assert bring()["dropped"] == bring(group="spring")["dropped"] == {"withdrawn": 2}
     assert fresh(scene).fixations.count == 1
 
 
@@ -65,3 +68,19 @@ def test_a_purge_takes_back_a_mask_that_waits_for_review(dataset, scene, propose
     purge(dataset, "simulated-1")
     assert (fresh(scene).fixations, scene.items.get().state) == (None, Item.State.DROPPED)
     assert len(kept.points()) == 1
+
+
+def test_a_version_that_a_purge_left_without_fixations_still_exports_and_evaluates(
+    dataset, admin, client_of, tmp_path
+):
+    set_fixations(add_sample(dataset, "bare", mask=None), fixations(("simulated-1", 9, 9, 100)), 2)
+    version = freeze(dataset, "0:0:1")
+    purge(dataset, "simulated-1")
+    version.refresh_from_db()
+    for format in ("folders", "archive"):
+        foreground.run(start_export(version, tmp_path / format, format=format, foreground=True))
+    evaluation = start_evaluation(FT, version)
+    assert {job.status for job in run_queued_jobs()} == {"done"}
+    assert evaluation.results.get().scores == {}
+    for url in (evaluation.get_absolute_url(), reverse("annotation:gaze", args=[dataset.pk])):
+        assert client_of(admin).get(url).status_code == 200

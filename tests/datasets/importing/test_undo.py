@@ -1,8 +1,10 @@
 import numpy as np
 
 from datasets import tags, truth
+from datasets.gaze_sets import set_fixations
 from datasets.importing import batches
 from datasets.models import Mask
+from tests.annotation.gaze.looks import fixations
 from tests.factories import box, freeze, run_queued_jobs, save, texture
 
 
@@ -34,6 +36,17 @@ def test_frozen_and_labelled_samples_are_archived_not_removed(ingest, dataset, a
     assert dict(dataset.samples.values_list("name", "archived")) == {"frozen": True, "drawn": True}
     ingest()
     assert dataset.samples.filter(archived=False).count() == 3
+
+
+def test_gaze_and_labels_that_were_imported_since_are_not_deleted(ingest, dataset, admin, tmp_path):
+    for name in ("gazed", "rated", "true"):
+        save(tmp_path / f"{name}.png", texture(name))
+    ingest()
+    gazed, rated, true = dataset.samples.order_by("name")
+    set_fixations(gazed, fixations(("O01", 1, 1, 100)), 2)
+    truth.store_mask(rated, box(), Mask.Origin.IMPORTED, admin).save()
+    truth.set_ground_truth(truth.store_mask(true, box(), Mask.Origin.IMPORTED, None), "imported")
+    assert undo_last(dataset, admin) == {"archived": 3}
 
 
 def test_undoing_restores_files_and_masks_but_not_over_later_work(ingest, dataset, admin, tmp_path):

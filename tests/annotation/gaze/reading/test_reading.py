@@ -1,5 +1,6 @@
 import gzip
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from annotation.gaze.reading import (
     ColumnMap,
     DetectorSettings,
     UnknownTableError,
+    detection,
     read_recording,
     table_preview,
     text,
@@ -144,6 +146,49 @@ def test_data_viewers_column_of_file_names_is_the_stimulus(saved):
     assert recording.stimulus.tolist() == ["a.png", "b.png"]
 
 
+def test_eyelink_gaze_after_the_screen_is_cleared_is_on_no_picture(saved):
+    cleared = ASC.replace("EFIX L 1250", "MSG 1240 !V CLEAR 128 128 128\nEFIX L 1250")
+    assert read_recording(saved(cleared)).stimulus.tolist() == ["pictures/a b.png", ""]
+
+
+def test_eyelink_uses_the_right_eye_only_if_the_left_has_no_fixation(saved):
+    unannounced = ASC.replace("START 1000 LEFT RIGHT SAMPLES EVENTS\n", "")
+    assert read_recording(saved(unannounced)).duration_ms.tolist() == [200, 300]
+    assert read_recording(saved(ASC.replace("EFIX L", "EBLINK L"))).duration_ms.tolist() == [192]
+
+
+def test_data_viewer_keeps_the_trials_after_a_change_of_eye(saved):
+    content = exports.BY_FORMAT["eyelink-dataviewer"].replace("RIGHT", "LEFT", 1)
+    assert read_recording(saved(content)).duration_ms.tolist() == [200, 300]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Recording timestamp|Eye movement type|Eye movement type index|Gaze event duration|"
+        "Gaze point X|Gaze point Y",
+        "RecordingTimestamp|GazeEventType|FixationIndex|GazeEventDuration|"
+        "GazePointX (ADCSpx)|GazePointY (ADCSpx)",
+    ],
+)
+def test_tobiis_own_fixations_count_even_without_their_points(saved, header):
+    rows = ["0|Fixation|1|200|9|20", "100|Fixation|1|200|11|20", "250|Fixation|2|300|30|40"]
+    recording = read_recording(saved(table("\n".join([header, *rows]))))
+    assert [row[2:] for row in listed(recording)] == [(10, 20, 0, 200), (30, 40, 250, 300)]
+
+
+def test_rows_of_any_table_that_repeat_a_fixation_count_once(saved):
+    rows = [f"mean.png,{start},10,20,200" for start in (0, 50, 100, 150, 400)]
+    recording = read_recording(saved("\n".join(["image,start_ms,x,y,duration_ms", *rows])))
+    assert recording.start_ms.tolist() == [0, 400]
+
+
+def test_pupil_files_of_one_name_are_not_one_observer(saved):
+    contents = exports.CORE_SURFACE, exports.CORE_SURFACE.replace("0.25", "0.35")
+    read = [read_recording(saved(each, "fixations_on_surface_a.csv")) for each in contents]
+    assert read[0].observer[0] != read[1].observer[0]
+
+
 def test_matlab_positions_count_from_one(tmp_path):
     exports.write_osie(tmp_path / "fixations.mat")
     recording = read_recording(tmp_path / "fixations.mat")
@@ -221,6 +266,17 @@ def test_raw_samples_go_through_the_detector_whose_settings_are_recorded(saved):
     assert positions == pytest.approx(np.array(TARGETS), abs=3)
     assert recording.duration_ms == pytest.approx([500] * 3, abs=30)
     assert {"method": "I2MC", "min_duration_ms": 80}.items() <= recording.detector.items()
+
+
+def test_the_detector_gives_one_answer_and_reports_its_progress(saved, monkeypatch):
+    monkeypatch.setattr(detection, "_SLOT_MS", 250)
+    rows = [f"{at * 20}\t{x}\t{y}" for at, (x, y) in simulated_gaze(50)]
+    path, reporter = saved("\n".join(["START 0 LEFT SAMPLES", *rows]).replace("nan", ".")), Mock()
+    first = read_recording(path, reporter=reporter)
+    assert listed(read_recording(path)) == listed(first)
+    assert first.x == pytest.approx([x for x, _ in TARGETS], abs=3)
+    done = [call.args[0] for call in reporter.progress.call_args_list]
+    assert done == pytest.approx([0, 1 / 3, 1], abs=0.02)
 
 
 def test_an_asc_file_without_events_goes_through_the_detector(saved):
