@@ -42,16 +42,26 @@ class BucketStorage(S3Storage):
             super().delete(name)
 
     def make_bucket(self) -> None:
+        """Unless it is there, or another process that starts at this moment makes it."""
         with self._client() as client:
+            if self._has_bucket(client):
+                return
+            place = {"CreateBucketConfiguration": {"LocationConstraint": self.region_name}}
+            elsewhere = self.region_name not in (None, "us-east-1")
             try:
-                client.head_bucket(Bucket=self.bucket_name)
-            except ClientError as error:
-                if error.response["Error"]["Code"] != "404":
-                    raise
-                region = client.meta.region_name
-                place = {"CreateBucketConfiguration": {"LocationConstraint": region}}
-                elsewhere = self.region_name not in (None, "us-east-1")
                 client.create_bucket(Bucket=self.bucket_name, **(place if elsewhere else {}))
+            except ClientError:
+                if not self._has_bucket(client):
+                    raise
+
+    def _has_bucket(self, client: Any) -> bool:
+        try:
+            client.head_bucket(Bucket=self.bucket_name)
+        except ClientError as error:
+            if error.response["Error"]["Code"] != "404":
+                raise
+            return False
+        return True
 
     @contextmanager
     def reading(self, name: str) -> Iterator[IO[bytes]]:
