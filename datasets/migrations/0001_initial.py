@@ -491,6 +491,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "copy_of",
+                    models.ForeignKey(
+                        help_text="Whose masks it shares",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="datasets.sample",
+                    ),
+                ),
+                (
                     "current",
                     models.ForeignKey(
                         null=True,
