@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint
+.PHONY: run test test-team lint
 
 # Options for `serve` go in ARGS: make run ARGS="--port 8080". Any ARGS leaves the demo out.
 run: .venv/installed
@@ -10,7 +10,11 @@ run: .venv/installed
 
 test: .venv/installed-test
 	$(BIN)/python -m tests.browsing
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# Needs PostgreSQL, Redis and SeaweedFS installed. It starts and stops them itself.
+test-team: .venv/installed-test
+	$(BIN)/python -m tests.team $(ARGS)
 
 # The checkers load the settings, which must not touch anyone's real data.
 lint: export MSOD_HOME := $(CURDIR)/.venv/lint-home

@@ -75,7 +75,10 @@ def withheld_from(user: User) -> QuerySet[Sample]:
     that they may yet have to label. Whatever shows a mask, or is made from one, asks here.
     """
     blindfolded = Exists(user.blindfolds.filter(sample=OuterRef("pk")))
-    return Sample.objects.filter(blindfolded | ~Q(dataset__in=datasets_of(user, Role.REVIEWER)))
+    copied = Exists(user.blindfolds.filter(sample=OuterRef("copy_of")))
+    return Sample.objects.filter(
+        blindfolded | copied | ~Q(dataset__in=datasets_of(user, Role.REVIEWER))
+    )
 
 
 def withheld_among(user: User, sample_ids: Iterable[int]) -> set[int]:

@@ -130,6 +130,7 @@ def _copy(entry: Entry, revision: Revision, dataset: Dataset) -> None:
         height=revision.spec["height"],
         width=revision.spec["width"],
         tagset=entry.tagset,
+        copy_of_id=entry.sample.copy_of_id or entry.sample_id,
         alignment=entry.sample.alignment or Alignment.ALIGNED,
     )
     revision.save()

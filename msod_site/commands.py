@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from msod_site.errors import UserError, describe
+from msod_site.errors import UserError, describe, printable
 
 DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback"}
 
@@ -42,10 +42,10 @@ class PlainCommand(BaseCommand):
             self.prepare()
             result = self.run(**options)
         except (UserError, OSError) as error:
-            raise CommandError(describe(error)) from error
+            raise CommandError(printable(describe(error))) from error
         text = json.dumps(result, allow_nan=False) if options["json"] else self.summary(result)
         if text:
-            self.stdout.write(text)
+            self.stdout.write(printable(text))
         if self.failed(result):
             sys.exit(1)
 

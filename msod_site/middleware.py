@@ -1,12 +1,18 @@
 """Turns a refusal into a response."""
 
+import logging
+
 from django.contrib import messages
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from msod_site.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 
 def from_script(request: HttpRequest) -> bool:
@@ -18,6 +24,8 @@ class ShowRefusals(MiddlewareMixin):
     """A view may let `UserError` pass: the person sees it on the page that they came from."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OSError | OperationalError):
+            return _unavailable(request, error)
         if not isinstance(error, UserError):
             return None
         if from_script(request):
@@ -27,3 +35,14 @@ class ShowRefusals(MiddlewareMixin):
             messages.error(request, str(error))
             return redirect(str(origin))
         return render(request, "refusal.html", {"reason": error}, status=400)
+
+
+def _unavailable(request: HttpRequest, error: OSError | OperationalError) -> HttpResponse:
+    """Such as a full disk. Paths and addresses stay in the log."""
+    logger.error("%s failed", request.path, exc_info=error)
+    cause = error.strerror if isinstance(error, OSError) else "The database can't be used"
+    reason = f"The server could not do that. {cause or 'Its store is away'}. Tell an admin."
+    if from_script(request):
+        return JsonResponse({"error": reason}, status=503)
+    # Without the request, since finding out who is signed in needs the database.
+    return HttpResponse(render_to_string("refusal.html", {"reason": reason}), status=503)

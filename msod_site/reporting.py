@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msod_site.errors import printable
+
 if TYPE_CHECKING:
     from tqdm import tqdm
 
@@ -42,11 +44,11 @@ class _Bar(Reporter):
         self.bar = bar
 
     def progress(self, done: float, total: float, message: str = "") -> None:
-        self.bar.set_description_str(message, refresh=False)
+        self.bar.set_description_str(printable(message), refresh=False)
         self.bar.update((done / total if total else 0) - self.bar.n)
 
     def log(self, text: str) -> None:
-        self.bar.write(text, file=sys.stderr)
+        self.bar.write(printable(text), file=sys.stderr)
 
 
 @contextmanager

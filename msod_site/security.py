@@ -6,6 +6,8 @@ from collections.abc import Callable
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
+from msod_site.errors import printable
+
 POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
@@ -24,13 +26,8 @@ def content_policy(respond: Responder) -> Responder:
     return with_policy
 
 
-def printable(text: str, keep: str = "") -> str:
-    """With control characters spelled out, so a name can't forge a line or steer a terminal."""
-    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
-
-
 class LogFormatter(logging.Formatter):
     """Only a record's first line starts at the margin."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record), keep="\n").replace("\n", "\n  ")
+        return printable(super().format(record)).replace("\n", "\n  ")

@@ -1,6 +1,7 @@
 """What a folder or a file holds: captures, tables, and files that are neither."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ BAND_FILES = {
     "folders": "Each folder of images is one cube",
 }
 MOST_FOLDER_NAMES = 24
+_EXPORT_FILES = ("DATASHEET.md", "SHA256SUMS", "croissant.json", "manifest.json")
+_EXPORT_EXTRAS = "((train|val|test)/)?(fixations|density|soft|objects|raters)/"
 
 
 @dataclass
@@ -49,6 +52,7 @@ def discover(
         root, (paths, problems) = path, list_files(path, confined=confined)
     else:
         root, paths, problems = path.parent, _with_companions(path, confined), []
+    paths = _without_export_extras(paths)
     roles = Roles(root.resolve().name, paths, words or {})
     paths = [one for one in paths if roles.folder_role(posixpath.dirname(one)) != "ignore"]
     arrays = _arrays(root, paths, roles, band_files)
@@ -66,6 +70,16 @@ def discover(
         if folder
     }
     return Discovery(root, captures, tables, problems, folder_roles)
+
+
+def _without_export_extras(paths: list[str]) -> list[str]:
+    """An export of ours has other pictures of each sample, which would pass for samples."""
+    present, sheet = set(paths), _EXPORT_FILES[0]
+    for root in [path.removesuffix(sheet) for path in paths if posixpath.basename(path) == sheet]:
+        if present.issuperset(described := [root + name for name in _EXPORT_FILES]):
+            extra = re.compile(re.escape(root) + _EXPORT_EXTRAS)
+            paths = [path for path in paths if path not in described and not extra.match(path)]
+    return paths
 
 
 def _suffix(path: str) -> str:

@@ -88,6 +88,8 @@ def _near_pairs(codes: np.ndarray) -> Iterator[np.ndarray]:
         for offset in range(1, _NEIGHBOURS + 1):
             rows = rows[: np.searchsorted(rows, len(keys) - offset)]
             rows = rows[keys[rows] == keys[rows + offset]]
+            if not len(rows):
+                break
             differing = np.bitwise_count(words.take(rows, 0) ^ words.take(rows + offset, 0))
             near = rows[np.einsum("ij->i", differing, dtype=np.uint16) <= _NEAR]
             found.append(order[np.stack([near, near + offset])])

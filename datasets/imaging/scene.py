@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from datasets.formats.images import read_image
+from datasets.formats.images import Picture, read_image
 from datasets.imaging import bands as choose
 from datasets.imaging.display import to_uint8
 from datasets.imaging.planes import ALL, NIR, CubePlanes, ImagePlanes
-from datasets.imaging.spec import CubeSettings, SceneSpec
+from datasets.imaging.spec import CubeSettings, Kind, SceneSpec
 from msod_site.errors import UserError
 
 
@@ -58,6 +58,17 @@ class Scene:
         )
         scene = cls(spec, Path)
         scene._planes = CubePlanes(arrays, settings)
+        return scene
+
+    @classmethod
+    def from_views(cls, views: dict[str, np.ndarray]) -> "Scene":
+        """An image or a pair that is not stored. `views` has uint8 `rgb` and perhaps `nir`."""
+        pictures = {slot: Picture(np.atleast_3d(view), 255, 1) for slot, view in views.items()}
+        height, width = views["rgb"].shape[:2]
+        kind: Kind = "pair" if "nir" in views else "rgb"
+        spec = SceneSpec(kind=kind, height=height, width=width, bands=2 + len(views), files={})
+        scene = cls(spec, Path)
+        scene._planes = ImagePlanes(list(pictures), pictures.__getitem__)
         return scene
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from datasets import tags
+from datasets import audit, tags
 from datasets.formats import limits
 from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.exports.archive import Archive, find_archive, hashes_of, read_archive
@@ -232,6 +232,8 @@ def _add_truth(batch: Import, sample: Sample, checked: _Checked, mask_sha256: st
         imported_by=batch,
         created_by=batch.created_by,
     )
+    change = f"New ground truth, imported from {batch}."
+    audit.record(sample.dataset_id, batch.created_by, audit.Topic.TRUTH, sample, change)
     for rater, sha256 in frozen.raters.items():
         truth.inputs.add(Signature.objects.create(mask=mask(sha256), rater=rater).mask)
 

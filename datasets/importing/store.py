@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 from typing import Any
 
-from datasets import tags
+from datasets import audit, tags
 from datasets.formats.listing import Problem
 from datasets.importing import archive_export
 from datasets.importing.outcome import Outcome
@@ -145,6 +145,8 @@ class _Writer:
             origin=Mask.Origin.IMPORTED,
             coverage=outcome.coverage,
         )
+        change = f"New ground truth, imported from {self.batch}."
+        audit.record(sample.dataset_id, self.batch.created_by, audit.Topic.TRUTH, sample, change)
         return GroundTruth.objects.create(
             sample=sample,
             mask=mask,

@@ -6,12 +6,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import ProtectedError, RestrictedError
 
+from datasets import audit
 from datasets.models import Import, ImportChange, Mask, Sample
 from msod_site.jobs.context import JobContext
 
 # Each group is put back whole, and only if nobody has changed its first field since.
 _GROUPS = (("current_id", "kind", "alignment"), ("ground_truth_id",), ("tagset_id",), ("archived",))
 _PER_COMMIT = 20
+_TRUTH = "ground_truth_id"
 
 
 def snapshot(sample: Sample) -> dict[str, Any]:
@@ -28,7 +30,14 @@ def run(job: JobContext, import_id: int) -> None:
         with job.atomic():
             changes = batch.changes.filter(pk__in=ids[start : start + _PER_COMMIT])
             for change in changes.select_related("sample").order_by("-pk"):
-                counts[_restore(change) if change.before else _remove(change)] += 1
+                name = change.sample.name
+                outcome = _restore(change) if change.before else _remove(change)
+                counts[outcome] += 1
+                if (change.before or {}).get(_TRUTH) != (change.after or {}).get(_TRUTH):
+                    said = f"The import of its mask from {batch} was undone: {outcome}."
+                    audit.record(
+                        batch.dataset_id, job.job.created_by, audit.Topic.TRUTH, name, said
+                    )
     with job.atomic():
         Import.objects.filter(pk=batch.pk).update(stage=Import.Stage.UNDONE)
         job.finish({"undone": counts, "url": batch.get_absolute_url()})

@@ -43,6 +43,9 @@ class Sample(models.Model):
     added_by = models.ForeignKey(
         "Import", models.PROTECT, null=True, related_name="samples", db_index=False
     )
+    copy_of = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="+", help_text="Whose masks it shares"
+    )
 
     # Null only inside the transaction that creates the sample.
     current = models.ForeignKey("Revision", models.RESTRICT, null=True, related_name="+")

@@ -121,7 +121,17 @@ def make_draft(dataset: Dataset, choices: Choices) -> Draft:
         watched[f"one {facet}"] = _by_facet(related, facet)
     for what, groups in watched.items():
         _warn_of_leaks(draft, [[related[at].name for at in group] for group in groups], what)
+    _warn_of_purges(dataset, draft)
     return draft
+
+
+def _warn_of_purges(dataset: Dataset, draft: Draft) -> None:
+    flagged = dataset.samples.filter(ground_truth__purged_at__isnull=False)
+    if names := sorted(set(flagged.values_list("name", flat=True)) & draft.parts.keys()):
+        draft.warnings.append(
+            f"The ground truth of {counted(len(names), 'sample')} ({_some(names)}) used the gaze "
+            "of an observer who was purged. Make those masks again."
+        )
 
 
 def _read(dataset: Dataset, choices: Choices, rule: SplitRule) -> list[Row]:

@@ -7,17 +7,13 @@ view does not reach would be the most salient thing in the picture.
 import logging
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from datasets.formats.images import Picture
 from datasets.imaging import spectral
-from datasets.imaging.planes import ImagePlanes
 from datasets.imaging.scene import Scene
-from datasets.imaging.spec import Kind, SceneSpec
 from modeling.detectors.maps import lab, stretched
 from msod_site.errors import UserError
 
@@ -51,13 +47,7 @@ def scene_of(rgb: np.ndarray, nir: np.ndarray | None = None) -> Scene:
             )
         if not view.size:
             raise UserError(f"`{slot}` has no pixels.")
-    pictures = {slot: Picture(np.atleast_3d(view), 255, 1) for slot, view in views.items()}
-    height, width = rgb.shape[:2]
-    kind: Kind = "rgb" if nir is None else "pair"
-    spec = SceneSpec(kind=kind, height=height, width=width, bands=2 + len(views), files={})
-    scene = Scene(spec, Path)
-    scene._planes = ImagePlanes(list(pictures), pictures.__getitem__)
-    return scene
+    return Scene.from_views(views)
 
 
 def has_extra_bands(scene: Scene) -> bool:

@@ -16,7 +16,7 @@ NARROW_VGG = {"weights": "random", "width_divisor": 32, "size": 32, "steps": 1, 
 SETTINGS = {
     "quick": TINY | {"steps": 2},
     "cyclegan": TINY_GAN | {"steps": 1},
-    "paired": {"size": 16, "width": 2, "steps": 1, "batch_size": 1},
+    "paired": {"backbone": "scratch", "size": 16, "width": 2, "steps": 1, "batch_size": 1},
     "fcn": NARROW_VGG,
     "dcl": NARROW_VGG | {"steps": 2, "rounds": 1},
     "fit": {"detector": "lds"},

@@ -1,3 +1,4 @@
+import errno
 import logging
 import os
 import re
@@ -98,3 +99,15 @@ def test_the_address_alone_makes_the_deployment_check_clean(url, said):
     env = os.environ | {"MSOD_URL": url, "DJANGO_ALLOW_ASYNC_UNSAFE": ""}
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert said in done.stdout + done.stderr
+
+
+def test_a_full_disk_is_named_to_the_person_without_its_path(
+    dataset, admin, client_of, monkeypatch
+):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), "/private/store")
+
+    monkeypatch.setattr(members, "invite", full)
+    response = client_of(admin).post(reverse("datasets:people", args=[dataset.pk]), {"role": 1})
+    assert response.status_code == 503
+    assert "No space left" in response.text and "private" not in response.text

@@ -54,6 +54,7 @@ def test_a_purge_leaves_nothing_of_the_observer_and_flags_what_used_them(
     assert (entry.actor, entry.subject) == ("admin", gone.pseudonym)
 
     assert review.restore(accepted, admin).purged_at
+    assert "an observer who was purged" in freeze(dataset).warnings[0]
     assert bring()["dropped"] == bring(group="spring")["dropped"] == {"withdrawn": 2}
     assert fresh(scene).fixations.count == 1
 

@@ -22,6 +22,10 @@ def test_undoing_removes_what_was_added_and_it_can_be_imported_again(
     ingest()
     assert undo_last(dataset, admin) == {"removed": 1}
     assert not dataset.samples.exists()
+    assert [(each.actor, each.subject) for each in dataset.audit.order_by("pk")] == [
+        ("", "1"),
+        ("admin", "1"),
+    ]
     assert ingest()["added"] == 1
 
 

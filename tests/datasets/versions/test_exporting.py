@@ -116,6 +116,14 @@ def test_the_rgbn_sod_layout_comes_back_with_its_lists(dataset, export, msod, tm
     assert members[0] == members[1]
 
 
+def test_an_exports_other_pictures_are_not_imported_as_samples(dataset, export, msod, tmp_path):
+    add_sample(dataset, "only", mask=box())
+    freeze(dataset, "1:0:0")
+    assert "train/objects/only.png" in export("out", "--objects")
+    result = msod("ingest", tmp_path / "out", "--dataset", "back")
+    assert (result["added"], result["with_ground_truth"], result["problems"]) == (1, 1, [])
+
+
 def test_later_changes_leave_every_export_as_it_was(dataset, varied, admin, export):
     before = [export(f"before/{name}", "--format", name, *EVERYTHING) for name in FORMATS]
     sample = dataset.samples.get(name="pair.v2")

@@ -2,6 +2,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from numpy.testing import assert_array_equal
 
+from datasets.access import withheld_from
 from datasets.formats.images import encode_png
 from datasets.formats.masks import decode_mask
 from datasets.models import Blindfold, Dataset, Membership, Role
@@ -72,6 +73,10 @@ def test_cyclegan_ends_with_a_synthetic_version_of_its_source(
         expected = open_model(translator).predict(old.revision.scene())
         assert_array_equal(new.revision.scene().nir(), expected)
     assert "Synthetic" in client_of(admin).get(made.get_absolute_url()).text
+
+    labelling = photographs.dataset.samples.last()
+    Blindfold.objects.create(user=admin, sample=labelling, scope=1)
+    assert withheld_from(admin).get(dataset=made.dataset).name == labelling.name
 
 
 def test_a_paired_translator_makes_one_on_request(dataset, photographs, version, admin, client_of):
