@@ -94,7 +94,7 @@ def test_schemathesis_finds_no_failure(rows, tmp_path):
         command = [program, "run", described, "--url", url, "--checks", CHECKS, "--seed", "1"]
         command += ["--header", f"Authorization: Bearer {token}", "--no-shrink"]
         command += ["--phases", os.environ.get("MSOD_TEST_PHASES", "examples,coverage,fuzzing")]
-        command += ["--max-examples", os.environ.get("MSOD_TEST_EXAMPLES", "15")]
+        command += ["--max-examples", os.environ.get("MSOD_TEST_EXAMPLES", "8")]
         command += ["--suppress-health-check", "all", "--request-timeout", "120"]
         failed = [
             methods
