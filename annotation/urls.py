@@ -1,11 +1,11 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.editor import urls as editor
 from annotation.views import campaigns, labelling, quality, reviewing, worklist
 
 app_name = "annotation"
 
-in_dataset = [
+in_dataset: list[URLPattern | URLResolver] = [
     path("labelling/", labelling.labelling, name="labelling"),
     path("campaigns/start/", campaigns.start, name="start_campaign"),
     path("campaigns/new/", campaigns.new, name="new_campaign"),

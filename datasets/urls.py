@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from datasets.views import (
     alignment,
@@ -19,7 +19,7 @@ from datasets.views import (
 
 app_name = "datasets"
 
-in_dataset = [
+in_dataset: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
     path("settings/", catalogue.settings, name="settings"),
     path("settings/facet/", catalogue.facet, name="facet"),

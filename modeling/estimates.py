@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Q
 
 from datasets.models import Version
 from modeling.models import Run
@@ -20,7 +21,7 @@ from msod_site.jobs.dispatch import live_workers
 from msod_site.jobs.models import Queue, Status
 
 START_SECONDS = 10
-SHARE_OF_PEAK = 0.45
+SHARE_OF_PEAK = 0.8
 """What a training step reaches of a CPU's rate at multiplying large matrices."""
 GPU_FLOPS = 1e13
 """A cautious rate for a GPU that has finished no run yet."""
@@ -86,7 +87,9 @@ def estimate(runs: Iterable[tuple[str, Cost]]) -> Estimate:
 
 def _achieved(recipe: str, *, on_cpu: bool) -> float | None:
     """Operations a second in the recipe's latest runs that were long enough to tell."""
-    done = Run.objects.filter(recipe=recipe, job__status=Status.DONE, job__attempt=1, flops__gt=0)
+    done = Run.objects.filter(recipe=recipe, job__status=Status.DONE, flops__gt=0)
+    # A resumed run's time is not its whole work's. One that waited for a part was claimed twice.
+    done = done.filter(Q(job__attempt=1) | Q(job__attempt=2, job__parts__isnull=False))
     timed = [
         run
         for run in done.select_related("job").order_by("-pk")[:20]

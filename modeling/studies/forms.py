@@ -38,7 +38,7 @@ class SongForm(forms.Form):
             "preset": forms.ChoiceField(
                 choices=PRESET_LABELS,
                 initial=song.Options.preset,
-                help_text="A trial takes minutes on a CPU. The published size needs a GPU.",
+                help_text="A trial suits a CPU. The published size needs a GPU.",
             ),
             "seed": forms.IntegerField(initial=0, min_value=0, max_value=2**31 - 1),
             "baselines": forms.BooleanField(

@@ -107,7 +107,7 @@ def _advice(
     if not is_target or not any(source.labelled["train"] for source in sources):
         return None
     done = set(own.filter(run__target=version).values_list("run__recipe", flat=True))
-    if Recipe.ADAPT in done:
+    if done & {Recipe.ADAPT, Recipe.FCN}:
         return None
     if Recipe.CYCLEGAN in done or own.filter(run__recipe=Recipe.PAIRED, run__source=version):
         return Advice(f"adapt a model to {version}.", "Adapt", url("modeling:train", "adapt"))
