@@ -33,6 +33,7 @@ def write(path: Path, reporter: Reporter, *, replace: bool = False) -> dict[str,
     """Save one moment of the installation, while people go on working.
 
     A damaged file does not stop it, since the rest is still worth having. It is listed.
+    Such a backup replaces no other.
     """
     if path.is_dir() or not path.parent.is_dir():
         raise UserError(f"{path}: Name a file in a folder that exists.")
@@ -45,6 +46,12 @@ def write(path: Path, reporter: Reporter, *, replace: bool = False) -> dict[str,
             # Unless a purge or a clean-up took a file after the rows were read.
             if not header["damaged"] or references.now().needed.keys() >= set(header["damaged"]):
                 break
+        if header["damaged"] and path.exists():
+            raise UserError(
+                f"{path}: It was not replaced, since it may have the only good copy of "
+                f"{header['damaged'][0]}, which is missing or corrupt here. Try "
+                "`msod verify --repair` with it, or choose another name."
+            )
     counts = {name: header[name] for name in ("rows", "files", "damaged")}
     return {"file": str(path), "bytes": path.stat().st_size} | counts
 

@@ -18,6 +18,8 @@ from msod_site.storage.disk import Stored
 
 FOLDERS = ("blobs/", "checkpoints/")
 SHA256 = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")
+WHOLE_VALUE = re.compile(r'(?<![^"])[0-9a-f]{64}(?![^"])')
+"""A column's or a JSON string's. A picture that is merely called by a hash needs no such file."""
 NAME = re.compile(r"(blobs/[0-9a-f]{2}/|checkpoints/\d+-\d+-)[0-9a-f]{64}")
 ALSO_NAME_FILES = {
     "Revision.spec",
@@ -59,10 +61,9 @@ def scan() -> References:
             needs = label in ALSO_NAME_FILES or f"_{column.name}".endswith("_sha256")
             rows = model._base_manager.values_list("pk", Cast(column.name, TextField()))
             for pk, text in rows.iterator(tables.BATCH):
-                for sha256 in SHA256.findall(text or ""):
-                    found.kept.add(sha256)
-                    if needs:
-                        found.needed.setdefault(blobs.name_of(sha256), (model, pk))
+                found.kept.update(SHA256.findall(text or ""))
+                for sha256 in WHOLE_VALUE.findall(text or "") if needs else ():
+                    found.needed.setdefault(blobs.name_of(sha256), (model, pk))
     return found
 
 

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.core.files.base import ContentFile
@@ -69,6 +70,9 @@ def _alone() -> Iterator[None]:
     """A site and its workers often start together, and only one may migrate."""
     if connection.vendor == "sqlite":
         with FileLock(settings.HOME / "setup.lock"):
+            # It holds sign-ins, and a home that was made by hand may be open to everyone.
+            if not (database := Path(connection.settings_dict["NAME"])).exists():
+                database.touch(mode=0o600)
             yield
         return
     with connection.cursor() as cursor:

@@ -1,6 +1,7 @@
 """Reading and writing every model's rows in a form that either database takes."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -14,6 +15,7 @@ NOT_DATA = {
     "contenttypes.ContentType",
     "auth.Permission",
     "sessions.Session",
+    "accounts.SignInAttempt",
     "jobs.Worker",
     "jobs.Installation",
 }
@@ -53,7 +55,12 @@ def dump(model: type[Model]) -> Iterator[str]:
     names = [field.attname for field in model._meta.concrete_fields]
     yield json.dumps(names) + "\n"
     for row in model._base_manager.order_by("pk").values_list(*names).iterator(BATCH):
-        yield json.dumps(row, default=str) + "\n"
+        yield json.dumps(row, default=_as_text) + "\n"
+
+
+def _as_text(value: object) -> str:
+    """In the form that the column's `to_python` reads back."""
+    return b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
 
 
 def load(model: type[Model], lines: Iterable[bytes]) -> int:
@@ -76,7 +83,7 @@ def load(model: type[Model], lines: Iterable[bytes]) -> int:
 def _for_database(field: Any, value: Any) -> Any:
     if isinstance(field, JSONField):
         return None if value is None and field.null else json.dumps(value)
-    return field.get_db_prep_save(field.to_python(value), connection) if value else value
+    return None if value is None else field.get_db_prep_save(field.to_python(value), connection)
 
 
 def last_id(model: type[Model]) -> int:

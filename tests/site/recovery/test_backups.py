@@ -4,13 +4,16 @@ import threading
 from contextlib import closing
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from django.db import connection
 
+from annotation.models.gaze import Observer, Viewing
 from datasets.catalogue import create_dataset
 from datasets.models import Dataset, Sample
+from msod_site.accounts.models import SignInAttempt
 from msod_site.errors import UserError
-from msod_site.recovery import backups, restoring
+from msod_site.recovery import backups, restoring, tables
 from msod_site.reporting import Reporter
 from tests.factories import add_sample, box
 from tests.live import msod
@@ -55,12 +58,24 @@ def test_a_home_in_the_first_released_format_still_opens(tmp_path):
 
 
 def test_a_restore_gives_every_row_file_and_next_id_back(backup, own_store, tmp_path):
+    SignInAttempt.objects.create(account="someone early")  # It does not make the site used.
     restoring.restore(backup, Reporter())
     backups.write(tmp_path / "again.zip", Reporter())
     assert contents(tmp_path / "again.zip") == contents(backup)
     assert create_dataset("next").pk == 3  # The second was deleted before the backup.
     with pytest.raises(UserError, match="overwrites nothing"):
         restoring.restore(backup, Reporter())
+
+
+@pytest.mark.parametrize("count", [0, 1, 7])
+def test_recorded_gaze_comes_back_byte_for_byte(dataset, count):
+    looks = np.random.default_rng(0).random((count, 4))
+    observer = Observer.objects.create(dataset=dataset, pseudonym="O01")
+    observer.viewings.create(sample=add_sample(dataset, "scene"), values=looks.tobytes())
+    lines = [line.encode() for line in tables.dump(Viewing)]
+    Viewing.objects.all().delete()
+    tables.load(Viewing, lines)
+    assert np.array_equal(Viewing.objects.get().rows(), looks)
 
 
 def test_a_laptop_moves_to_a_server_and_back_with_every_hash_and_history(backup, servers, tmp_path):
@@ -128,6 +143,7 @@ def test_a_backup_of_an_older_schema_is_migrated_forwards(backup, tmp_path):
     older = altered(backup, tmp_path / "older", without_sessions)
     assert b"sessions" not in ZipFile(older).read(backups.HEADER)
     succeeds(tmp_path / "home", "restore", older)
+    assert (tmp_path / "home/msod.sqlite3").stat().st_mode & 0o077 == 0
     assert rows(tmp_path / "home/msod.sqlite3", "django_session") == 0
     assert rows(tmp_path / "home/msod.sqlite3", "datasets_version") == 1
 

@@ -60,6 +60,8 @@ def test_missing_altered_and_orphaned_files_are_found_and_a_backup_mends_them(
     assert (status, paths(found["missing"]), paths(found["altered"])) == (1, [nir], [mask])
     assert "scene" in found["missing"][0]["used_by"]
     assert backups.write(tmp_path / "worse", Reporter())["damaged"] == sorted([mask, nir])
+    with pytest.raises(UserError, match="only good copy"):
+        backups.write(tmp_path / "backup", Reporter(), replace=True)
 
     status, found = verify("--repair", tmp_path / "backup")
     assert (status, found["repaired"]) == (0, sorted([mask, nir]))
@@ -86,6 +88,14 @@ def test_cleaning_takes_an_undone_imports_files_and_nothing_that_is_named_anywhe
     status, found = verify("--clean")
     assert (status, found["removed"], found["orphaned"]) == (0, [blobs.name_of(mistake)], [])
     assert found["files"] == 2 + 3 + 2  # Views, masks, and the job's two.
+
+
+def test_a_picture_that_is_called_by_a_hash_is_no_missing_file(dataset):
+    revision = add_sample(dataset, "scene").revision
+    own = revision.spec["files"]["rgb"]
+    revision.originals = [{"slot": "rgb", "name": f"{'a' * 64}.png", "sha256": own, "bytes": 1}]
+    revision.save()
+    assert checking.verify(Reporter())["missing"] == []
 
 
 def test_a_young_orphan_is_left_for_the_row_that_may_be_coming():
