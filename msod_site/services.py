@@ -97,8 +97,6 @@ _database = _url(
 _redis = _url("MSOD_REDIS_URL", ("redis", "rediss"), "redis://:PASSWORD@HOST:6379/0")
 _storage = _url("MSOD_STORAGE_URL", ("s3",), "s3://KEY:SECRET@BUCKET?endpoint=https://HOST")
 
-TEAM = bool(_database or _redis or _storage)
-"""Whether any of the three is a server."""
 DATABASES = {"default": _postgresql(_database) if _database else _sqlite()}
 STORE = _s3(_storage) if _storage else _disk()
 BROKER_FILE = HOME / "broker.sqlite3"

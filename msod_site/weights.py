@@ -36,12 +36,13 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _from_hub(repo_id: str, *, download: bool) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(repo_id, FILES[0])
     if isinstance(cached, str) and _is_complete(Path(cached).parent):
         return Path(cached).parent
     if download:
+        constants.HF_HUB_DISABLE_TELEMETRY = True  # Or the requests would describe this machine.
         folder = Path(snapshot_download(repo_id, allow_patterns=FILES))
         if _is_complete(folder):
             return folder

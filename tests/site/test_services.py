@@ -19,11 +19,11 @@ def configured(monkeypatch):
 
 
 def test_each_service_is_chosen_by_one_setting(configured):
-    assert not configured()["TEAM"]
+    assert "sqlite" in configured()["DATABASES"]["default"]["ENGINE"]
     found = configured(MSOD_DATABASE_URL="postgres://lab:p%40ss@127.0.0.1:5433/x?sslmode=require")
     database = found["DATABASES"]["default"]
     assert (database["PASSWORD"], database["OPTIONS"]["sslmode"]) == ("p@ss", "require")
-    assert found["TEAM"] and "disk" in found["STORE"]["BACKEND"] and not found["REDIS_URL"]
+    assert "disk" in found["STORE"]["BACKEND"] and not found["REDIS_URL"]
     store = configured(MSOD_STORAGE_URL="s3://k:a%2Fb@lab/msod/?endpoint=http://127.0.0.1:1")
     options = store["STORE"]["OPTIONS"]
     assert (options["secret_key"], options["location"]) == ("a/b", "msod")

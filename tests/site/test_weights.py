@@ -1,4 +1,5 @@
 import pytest
+from huggingface_hub import constants
 
 from msod_site.errors import UserError
 from msod_site.weights import FILES, weights_folder
@@ -32,3 +33,13 @@ def test_a_pickle_does_not_count_and_the_refusal_says_what_to_get(tmp_path, down
     fill(tmp_path / "own" / "net", ["config.json", "pytorch_model.bin"])
     with pytest.raises(UserError, match=r"model\.safetensors from .*lab/net.*MSOD_WEIGHTS"):
         weights_folder("lab/net", download=download)
+
+
+def test_a_download_sends_no_telemetry(tmp_path, monkeypatch):
+    def download(*_, **__):
+        assert constants.HF_HUB_DISABLE_TELEMETRY
+        return fill(tmp_path / "downloaded")
+
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert weights_folder("lab/net") == tmp_path / "downloaded"
