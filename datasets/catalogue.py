@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
-from datasets import tags
-from datasets.models import Dataset, Membership, Role
+from datasets import members, tags
+from datasets.models import Dataset, Role
 from datasets.names import fold
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
@@ -20,7 +20,7 @@ def create_dataset(
     for facet, values in tags.STARTING_FACETS.items():
         tags.add_values(dataset, facet, values)
     if user is not None:
-        Membership.objects.create(dataset=dataset, user=user, role=Role.ADMIN)
+        members.grant(dataset, user, Role.ADMIN, user)
     return dataset
 
 

@@ -28,6 +28,13 @@ def invite(dataset: Dataset, role: Role, note: str = "", user: User | None = Non
     return token
 
 
+@transaction.atomic
+def withdraw(invitation: Invitation, user: User | None = None) -> None:
+    change = f"Invitation as {_named(invitation.role)} withdrawn."
+    if Invitation.objects.filter(pk=invitation.pk).delete()[0]:
+        _log(invitation.dataset, user, invitation.note or "Someone", change)
+
+
 def find_invitation(token: str) -> Invitation:
     live = Invitation.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now())
     invitation = live.select_related("dataset").first()
@@ -50,6 +57,16 @@ def accept(token: str, user: User) -> Dataset:
     membership.save()
     _log(invitation.dataset, user, user, f"Joined as {_named(membership.role)}.")
     return invitation.dataset
+
+
+@transaction.atomic
+def grant(dataset: Dataset, person: User, role: Role, user: User | None = None) -> None:
+    """Give someone a role without an invitation."""
+    membership, new = dataset.memberships.get_or_create(user=person, defaults={"role": role})
+    if new:
+        _log(dataset, user, person, f"Added as {_named(role)}.")
+    else:
+        change_role(membership, role, user)
 
 
 @transaction.atomic

@@ -15,6 +15,7 @@ from django.db import transaction
 
 from annotation import campaigns, queue
 from annotation.submissions import submit
+from datasets import members
 from datasets.activity import start_job
 from datasets.catalogue import create_dataset
 from datasets.formats.images import encode_jpeg
@@ -133,7 +134,7 @@ def _simulated_rater(dataset: Dataset, name: str) -> User:
         return membership.user
     (free,) = unique_names([("", name)], set(User.objects.values_list("username", flat=True)))
     user = User.objects.create_user(free)
-    dataset.memberships.create(user=user, role=Role.ANNOTATOR)
+    members.grant(dataset, user, Role.ANNOTATOR)
     return user
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from datasets import tags, truth
+from datasets import members, tags, truth
 from datasets.access import require_sight
 from datasets.activity import start_job
 from datasets.catalogue import LONGEST_NAME, create_dataset
@@ -46,7 +46,7 @@ def start_pseudo(
         made.job = start_job(datasets, f"{__name__}.run", title, params, queue=Queue.GPU, user=user)
         made.save()
     if user is not None:
-        made.dataset.memberships.update_or_create(user=user, defaults={"role": Role.ADMIN})
+        members.grant(made.dataset, user, Role.ADMIN, user)
     lifecycle.retry(made.job)
     return made
 
@@ -71,7 +71,7 @@ def _home(source: Version, translator: TrainedModel) -> Dataset:
             user__in=other.memberships.filter(role__gte=Role.REVIEWER).values("user")
         )
     for membership in people:
-        dataset.memberships.create(user=membership.user, role=membership.role)
+        members.grant(dataset, membership.user, Role(membership.role))
     return dataset
 
 

@@ -127,7 +127,7 @@ def invite(request: MemberRequest, body: NewInvitation) -> Any:
 
 @area.route(f"DELETE {_IN}/invitations/{{id:invitation_id}}", ADMIN)
 def withdraw_invitation(request: MemberRequest, invitation_id: int) -> None:
-    get_object_or_404(request.dataset.invitations, pk=invitation_id).delete()
+    members.withdraw(get_object_or_404(request.dataset.invitations, pk=invitation_id), request.user)
 
 
 @area.route("POST /invitations/accept", gives=Joined)

@@ -72,7 +72,8 @@ def member(request: MemberRequest, dataset: Dataset, membership_id: int) -> Http
 
 @dataset_view(Role.ADMIN, "POST")
 def withdraw(request: MemberRequest, dataset: Dataset, invitation_id: int) -> HttpResponse:
-    dataset.invitations.filter(pk=invitation_id).delete()
+    if invitation := dataset.invitations.filter(pk=invitation_id).first():
+        members.withdraw(invitation, request.user)
     return redirect("datasets:people", dataset.pk)
 
 

@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from datasets import members
+from datasets import audit, members
 from datasets.access import role_in
 from datasets.activity import start_job
 from datasets.catalogue import create_dataset
@@ -66,3 +66,10 @@ def test_a_job_on_two_datasets_needs_a_role_in_both(client_of, dataset, admin):
 def test_a_bad_dataset_name_is_refused(dataset, name):
     with pytest.raises(UserError):
         create_dataset(name)
+
+
+def test_a_role_that_is_granted_is_logged_only_when_it_changes(dataset, admin, annotator):
+    for _ in range(2):
+        members.grant(dataset, annotator, Role.ADMIN, admin)
+    assert role_in(dataset, annotator) == Role.ADMIN
+    assert [each.change for each in audit.entries(dataset)] == ["Changed from annotator to admin."]
