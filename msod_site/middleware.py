@@ -1,6 +1,7 @@
 """Turns a refusal into a response."""
 
 import logging
+import os
 
 from django.contrib import messages
 from django.db import OperationalError
@@ -25,7 +26,7 @@ class ShowRefusals(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OSError | OperationalError):
-            return _unavailable(request, error)
+            return _unavailable(request, report_outage(request, error))
         if not isinstance(error, UserError):
             return None
         if from_script(request):
@@ -37,11 +38,16 @@ class ShowRefusals(MiddlewareMixin):
         return render(request, "refusal.html", {"reason": error}, status=400)
 
 
-def _unavailable(request: HttpRequest, error: OSError | OperationalError) -> HttpResponse:
+def report_outage(request: HttpRequest, error: OSError | OperationalError) -> str:
     """Such as a full disk. Paths and addresses stay in the log."""
     logger.error("%s failed", request.path, exc_info=error)
-    cause = error.strerror if isinstance(error, OSError) else "The database can't be used"
-    reason = f"The server could not do that. {cause or 'Its store is away'}. Tell an admin."
+    cause = "The database can't be used"
+    if isinstance(error, OSError):
+        cause = os.strerror(error.errno) if error.errno else "Its store is away"
+    return f"The server could not do that. {cause}. Tell an admin."
+
+
+def _unavailable(request: HttpRequest, reason: str) -> HttpResponse:
     if from_script(request):
         return JsonResponse({"error": reason}, status=503)
     # Without the request, since finding out who is signed in needs the database.

@@ -11,12 +11,14 @@ from django.core.exceptions import (
     SuspiciousOperation,
     TooManyFilesSent,
 )
+from django.db import OperationalError
 from django.http import Http404, HttpRequest, JsonResponse, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from pydantic import BaseModel, Field
 
 from msod_site.errors import UserError
+from msod_site.middleware import report_outage
 
 CODES = {
     400: "refused",
@@ -27,6 +29,7 @@ CODES = {
     413: "too_large",
     422: "invalid",
     500: "server_error",
+    503: "unavailable",
 }
 _MOST_FIELDS = 20
 _UNREADABLE = (BadRequest, SuspiciousOperation, MultiPartParserError, UnreadablePostError)
@@ -72,6 +75,8 @@ def failure_for(request: HttpRequest, error: Exception) -> JsonResponse:
             return failure(400, f"The body can't be read as JSON: {error.__cause__}")
     if isinstance(error, _UNREADABLE):
         return failure(400, f"The request can't be read: {error}")
+    if isinstance(error, OSError | OperationalError):
+        return failure(503, report_outage(request, error))
     log.error("The API failed at %s %s", request.method, request.path, exc_info=error)
     return failure(500, "Something went wrong in MSOD. The server's log has the details.")
 

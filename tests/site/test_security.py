@@ -11,10 +11,11 @@ from django.test import Client
 from django.urls import reverse
 
 from datasets import audit, members, truth
-from datasets.catalogue import describe_dataset
+from datasets.catalogue import create_dataset, describe_dataset
 from datasets.models import Role
 from msod_site.security import LogFormatter
 from msod_site.storage import blobs
+from tests.api.client import Api
 from tests.factories import add_sample, box
 
 ROOT = Path(__file__).parents[2]
@@ -105,9 +106,28 @@ def test_a_full_disk_is_named_to_the_person_without_its_path(
     dataset, admin, client_of, monkeypatch
 ):
     def full(*arguments, **options):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), "/private/store")
+        raise OSError(errno.ENOSPC, "No room at private.example.org", "/private/store")
 
     monkeypatch.setattr(members, "invite", full)
     response = client_of(admin).post(reverse("datasets:people", args=[dataset.pk]), {"role": 1})
     assert response.status_code == 503
     assert "No space left" in response.text and "private" not in response.text
+    response = client_of(admin).post(
+        f"/api/v1/datasets/{dataset.pk}/invitations",
+        {"role": "admin"},
+        "application/json",
+        headers={"Authorization": f"Bearer {Api(admin).token}"},
+    )
+    assert response.status_code == 503
+    assert "No space left" in response.text and "private" not in response.text
+
+
+def test_a_creators_role_and_a_withdrawn_invitation_are_logged(admin, client_of):
+    own = create_dataset("own", user=admin)
+    invitation = members.find_invitation(members.invite(own, Role.REVIEWER, "A visitor"))
+    client_of(admin).post(reverse("datasets:withdraw", args=[own.pk, invitation.pk]))
+    assert [(each.actor, each.subject, each.change) for each in audit.entries(own)] == [
+        ("admin", "A visitor", "Invitation as reviewer withdrawn."),
+        ("", "A visitor", "Invited as reviewer."),
+        ("admin", "admin", "Added as admin."),
+    ]
