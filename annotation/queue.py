@@ -39,9 +39,9 @@ def upcoming(campaign: Campaign, user: User, count: int) -> list[Assignment]:
     release(_lapsed(campaign.dataset).filter(campaign=campaign))
     mine = list(in_hand(user.pk).filter(campaign=campaign)[:count])
     while len(mine) < count and (batch := _next_batch(pool, user)):
-        mine += [_reserve(item, user) for item in batch[: count - len(mine)]]
+        mine += _reserve(batch[: count - len(mine)], user)
     if not mine and (item := _take_over(campaign, pool)):
-        mine = [_reserve(item, user)]
+        mine = _reserve([item], user)
     if mine:
         _start(mine[0])
     return mine
@@ -120,7 +120,7 @@ def retake(campaign: Campaign, assignment: Assignment) -> None:
         return
     pool = pool.filter(pk=assignment.item_id)
     if item := _vacant(pool).first() or _take_over(campaign, pool):
-        assignment.status = _reserve(item, assignment.user).status
+        assignment.status = _reserve([item], assignment.user)[0].status
 
 
 def recover(dataset: Dataset) -> None:
@@ -180,20 +180,23 @@ def _next_batch(pool: QuerySet[Item], user: User) -> list[Item]:
     return sorted(items, key=lambda item: hashlib.sha256(f"{user.pk} {item.pk}".encode()).digest())
 
 
-def _reserve(item: Item, user: User) -> Assignment:
+def _reserve(items: list[Item], user: User) -> list[Assignment]:
     """A released assignment is used again, since the person's draft belongs to it."""
-    Item.objects.filter(pk=item.pk).update(taken=F("taken") + 1)
-    withheld = Blindfold(user=user, sample_id=item.sample_id, scope=item.campaign_id)
-    Blindfold.objects.bulk_create([withheld], ignore_conflicts=True)
+    Item.objects.filter(pk__in=[item.pk for item in items]).update(taken=F("taken") + 1)
+    withheld = [Blindfold(user=user, sample_id=i.sample_id, scope=i.campaign_id) for i in items]
+    Blindfold.objects.bulk_create(withheld, ignore_conflicts=True)
     now = timezone.now()
     fields = {"status": Status.OPEN, "reserved_at": now, "touched_at": now}
-    return Assignment.objects.update_or_create(
-        campaign_id=item.campaign_id,
-        sample_id=item.sample_id,
-        item=item,
-        user=user,
-        defaults=fields,
-    )[0]
+    earlier, turns = Assignment.objects.filter(item__in=items, user=user), {}
+    if earlier.update(**fields):
+        turns = {turn.item_id: turn for turn in earlier}
+    fresh = [
+        Assignment(campaign_id=i.campaign_id, sample_id=i.sample_id, item=i, user=user, **fields)
+        for i in items
+        if i.pk not in turns
+    ]
+    turns |= {turn.item_id: turn for turn in Assignment.objects.bulk_create(fresh)}
+    return [turns[item.pk] for item in items]
 
 
 def _start(assignment: Assignment) -> None:

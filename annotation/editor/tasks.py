@@ -16,6 +16,7 @@ def describe(assignment: Assignment) -> dict[str, Any]:
     """`Task` in server.js."""
     sample = assignment.sample
     scene, draft = sample.revision.scene(), drafts.current(assignment)
+    handed_in = assignment.latest_id is not None
     picture = reverse("datasets:picture", args=[sample.dataset_id, sample.current_id, "rgb"])
     # Two installations can take turns at one address, and then share the browser's storage.
     key = salted_hmac("draft", f"{assignment.pk} {assignment.user_id} {sample.key}").hexdigest()
@@ -40,8 +41,8 @@ def describe(assignment: Assignment) -> dict[str, Any]:
         "draft": describe_draft(draft),
         "submitted": draft.submitted,
         "tags": sample.tags,
-        "comments": list(assignment.comments.values("x", "y", "text")),
-        "history": history(assignment),
+        "comments": list(assignment.comments.values("x", "y", "text")) if handed_in else [],
+        "history": history(assignment) if handed_in else [],
     }
 
 

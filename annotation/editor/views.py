@@ -64,10 +64,11 @@ def upcoming(request: MemberRequest, dataset: Dataset, campaign_id: int) -> Json
     campaign = get_object_or_404(Campaign, pk=campaign_id, dataset=dataset)
     ahead = queue.upcoming(campaign, request.user, LOOK_AHEAD)
     own = own_assignments(request).filter(campaign=campaign, is_correction=False)
+    loaded = own.in_bulk([assignment.pk for assignment in ahead])
     done = own.filter(status=Assignment.Status.SUBMITTED)
     return JsonResponse(
         {
-            "tasks": [tasks.describe(assignment) for assignment in ahead],
+            "tasks": [tasks.describe(loaded[assignment.pk]) for assignment in ahead],
             "done": list(done.order_by("started_at", "pk").values_list("pk", flat=True)),
             "left": queue.left_for(request.user, request.role, [campaign])[campaign.pk],
         }
