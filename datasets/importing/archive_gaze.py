@@ -17,6 +17,9 @@ def check_pseudonyms(dataset: Dataset, arriving: Mapping[str, Fixations]) -> Non
     theirs = {observer for points in arriving.values() for observer in _observers(points)}
     if not theirs:
         return
+    # Exports hold these names as they are, so none may be a spreadsheet's formula.
+    if odd := sorted(name for name in theirs if not name[:1].isalnum()):
+        raise UserError(f'Its observer "{odd[0][:40]}" is no pseudonym: it starts with a sign.')
     purged = audit.entries(dataset, audit.Topic.PURGE).values_list("subject", flat=True)
     if withdrawn := sorted(theirs.intersection(purged)):
         raise UserError(

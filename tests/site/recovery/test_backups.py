@@ -134,6 +134,8 @@ def test_a_truncated_backup_is_refused_and_a_backup_overwrites_no_file(backup, d
         restoring.restore(tmp_path / "cut", Reporter())
     with pytest.raises(UserError, match="It exists"):
         backups.write(tmp_path / "cut", Reporter())
+    with pytest.raises(UserError, match="is empty"):
+        backups.write(tmp_path / "cut", Reporter(), replace=True)
 
 
 def test_a_backup_of_an_older_schema_is_migrated_forwards(backup, tmp_path):
