@@ -208,7 +208,7 @@ def _start(assignment: Assignment) -> None:
 def _take_over(campaign: Campaign, pool: QuerySet[Item]) -> Item | None:
     """Free a place that a colleague has not begun, or else has left idle."""
     held = _unused().filter(Exists(pool.filter(pk=OuterRef("item"))), campaign=campaign)
-    found = held.order_by(F("started_at").asc(nulls_first=True), "-reserved_at").first()
+    found = held.order_by(F("started_at").asc(nulls_first=True), "-reserved_at", "-pk").first()
     if found is None:
         return None
     release(Assignment.objects.filter(pk=found.pk))

@@ -15,7 +15,6 @@ from django.utils import timezone
 
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
-from msod_site.jobs.models import Job
 from msod_site.parallel import in_threads
 from msod_site.recovery import references, tables
 from msod_site.reporting import Reporter
@@ -42,7 +41,7 @@ def write(path: Path, reporter: Reporter, *, replace: bool = False) -> dict[str,
         raise UserError(f"{path}: Name a file in a folder that exists.")
     if path.exists() and not (replace and path.is_file()):
         raise UserError(f"{path}: It exists. Choose another name, or add --replace.")
-    if path.exists() and not (User.objects.exists() or Job.objects.exists()):
+    if path.exists() and not (User.objects.exists() or references.now().needed):
         raise UserError(
             f"{path}: It was not replaced, since the installation in {settings.HOME} is empty. "
             "Check MSOD_HOME."
