@@ -48,6 +48,7 @@ def run_job(job_id: int) -> None:
             _watch(child, job_id, attempt)
         finally:
             child.kill()
+    close_old_connections()  # Whatever broke the child's connection may have broken this one.
     if stopping.is_set():
         lifecycle.release(job_id, attempt)
     else:  # Changes nothing if the child recorded its own end.
