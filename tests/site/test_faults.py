@@ -284,5 +284,6 @@ def test_the_site_and_its_worker_outlive_their_connections_to_postgresql(servers
         more_saves(savers)
     for attempt in (1, 2):
         (tmp_path / f"go-{attempt}").touch()
+    wait_for(lambda: writes(job), 150)  # At worst it waits out the silence, and is swept.
     assert (ended(job).status, len(writes(job))) == (Status.DONE, 1)
     assert none_lost(savers)
