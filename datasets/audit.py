@@ -1,7 +1,5 @@
 """The log of who changed ground truth, versions and roles."""
 
-from collections.abc import Iterable
-
 from django.db.models import Q, QuerySet
 
 from datasets.models import AuditEntry, Dataset
@@ -12,16 +10,12 @@ Topic = AuditEntry.Topic
 
 def record(dataset_id: int, user: User | None, topic: Topic, subject: object, change: str) -> None:
     """Call inside the transaction that makes the change."""
-    record_many(dataset_id, user, topic, [(subject, change)])
-
-
-def record_many(
-    dataset_id: int, user: User | None, topic: Topic, changes: Iterable[tuple[object, str]]
-) -> None:
-    common = {"dataset_id": dataset_id, "actor": user.username if user else "", "topic": topic}
-    AuditEntry.objects.bulk_create(
-        AuditEntry(subject=str(subject)[:300], change=change, **common)
-        for subject, change in changes
+    AuditEntry.objects.create(
+        dataset_id=dataset_id,
+        actor=user.username if user else "",
+        topic=topic,
+        subject=str(subject)[:300],
+        change=change,
     )
 
 

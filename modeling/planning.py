@@ -101,7 +101,7 @@ def _plan_fcn(plan: Plan) -> None:
 
 
 def _plan_fit(plan: Plan) -> None:
-    _supervision(plan.source)
+    require_truth(plan.source, Subset.TRAIN)
 
 
 _PLANNERS: dict[str, Any] = {
@@ -121,10 +121,7 @@ def _inherit(plan: Plan, start: TrainedModel, shared: Sequence[str]) -> None:
         raise UserError(f"{start} is another network. Continue it with the recipe {fitting}.")
     chosen = parse_settings(RECIPES[plan.recipe], plan.settings)
     for name in shared:
-        if (
-            plan.settings.get(name) not in (None, "")
-            and getattr(chosen, name) != start.settings[name]
-        ):
+        if name in plan.settings and getattr(chosen, name) != start.settings[name]:
             raise UserError(
                 f"The {name} of {start} is {start.settings[name]}, and a run that starts "
                 "from it must keep that."
