@@ -1,0 +1,1 @@
+"""What each feature costs through each interface, on small and large inputs."""
