@@ -41,19 +41,30 @@ def submit(
             "status", "active_seconds", "sample__archived"
         ).get()
         _check(campaign, assignment, archived)
-        mask.save()
-        assignment.latest = submission = assignment.submissions.create(
-            mask=mask, note=note, aids=sorted(set(aids)), active_seconds=active_seconds
-        )
-        assignment.status, assignment.touched_at = Status.SUBMITTED, timezone.now()
         assignment.active_seconds = earlier + active_seconds
-        assignment.save(update_fields=["latest", "status", "touched_at", "active_seconds"])
+        submission = record(assignment, mask, note, aids, active_seconds)
         if assignment.item_id is None:  # A correction
             review.finish_correction(assignment, submission)
         else:
             merging.votes_changed(campaign, assignment.item_id, submitted=True)
             queue.move_on(assignment)
     return submission
+
+
+def record(
+    turn: Assignment, mask: Mask, note: str, aids: Iterable[str] = (), active_seconds: float = 0
+) -> Submission:
+    """Make an unsaved mask the turn's answer, on anyone's behalf and with no checks.
+
+    Call with the campaign locked, and then tell `merging.votes_changed`.
+    """
+    mask.save()
+    turn.latest = turn.submissions.create(
+        mask=mask, note=note, aids=sorted(set(aids)), active_seconds=active_seconds
+    )
+    turn.status, turn.touched_at = Status.SUBMITTED, timezone.now()
+    turn.save(update_fields=["latest", "status", "touched_at", "active_seconds"])
+    return turn.latest
 
 
 def exit_url(assignment: Assignment) -> str:
