@@ -12,6 +12,7 @@ ROUTES = {
     "datasets:member": Rule(post=ADMIN),
     "datasets:withdraw": Rule(post=ADMIN),
     "datasets:imports": Rule(ADMIN, ADMIN),
+    "datasets:example_pairs": Rule(ADMIN),
     "datasets:begin_upload": Rule(post=ADMIN),
     "datasets:import": Rule(ADMIN, ADMIN),
     "datasets:upload": Rule(post=ADMIN),
