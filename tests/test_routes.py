@@ -1,102 +1,28 @@
 """Every route against every kind of visitor. A new route needs one line in `tests/routes`."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
-import numpy as np
 import pytest
 from django.db import transaction
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import reverse
 
-from annotation.campaigns import create_campaign
-from datasets import members, truth
-from datasets.activity import start_job
-from datasets.models import Import, Mask, Role
-from modeling.models import Run, TrainedModel
-from msod_site.accounts import first_admin, tokens
+from msod_site.accounts import tokens
 from msod_site.errors import UserError
-from msod_site.storage import blobs
-from tests import routes
-from tests.annotation.team import label_next
-from tests.factories import add_sample, box, freeze, run_queued_jobs
 from tests.routes import ANYONE, SIGNED_IN, VISITORS
-
-AREAS = [import_module(f"tests.routes.{each.name}") for each in iter_modules(routes.__path__)]
-ROUTES = {name: rule for area in AREAS for name, rule in area.ROUTES.items()}
-
-
-def configured(patterns=None, namespace="", parameters=()):
-    """The name and parameters of each route in the URL configuration."""
-    for entry in get_resolver().url_patterns if patterns is None else patterns:
-        found = (*parameters, *entry.pattern.regex.groupindex)
-        if isinstance(entry, URLResolver):
-            inner = f"{namespace}{entry.namespace}:" if entry.namespace else namespace
-            yield from configured(entry.url_patterns, inner, found)
-        else:
-            yield f"{namespace}{entry.name}", found
+from tests.world import ROUTES, address, configured, make_world
 
 
 @pytest.fixture
 def world(dataset, annotator, reviewer, admin, monkeypatch):
-    """A real row for every parameter that a route takes, and under "own" each member's work."""
-
     def no_weights():
         raise UserError("No weights, so no model starts.")
 
     monkeypatch.setattr("annotation.editor.embedding.weights", no_weights)
-    sample, team = add_sample(dataset, "scene"), [annotator, reviewer, admin]
-    truth.store_mask(sample, box(), Mask.Origin.PROPOSED).save()
-    campaign = create_campaign(dataset, raters=3, members=team, allow_proposals=True)
-    own = {user.username: label_next(campaign, user, box()) for user in team}
-    run_queued_jobs()
-    version, picture = freeze(dataset, "0:0:1"), blobs.put_bytes(b"picture")
-    job = start_job([dataset], "never.run", "A job", {})
-    run = Run.objects.create(job=job, dataset=dataset, recipe="quick", source=version, settings={})
-    model = TrainedModel.objects.create(
-        name="m", kind="saliency", run=run, settings={}, outcome={"steps": 1}
-    )
-    entry = version.entries.get()
-    found = {
-        "dataset": dataset,
-        "admin": admin,
-        "sample": sample,
-        "version": version,
-        "model": model,
-        "own": own,
-        "dataset_id": dataset.pk,
-        "token": members.invite(dataset, Role.ANNOTATOR),
-        "setup_token": first_admin.setup_path().split("/")[2],
-        "invitation_id": dataset.invitations.get().pk,
-        "membership_id": annotator.memberships.get().pk,
-        "import_id": dataset.imports.create(label="Upload", stage=Import.Stage.UPLOADING).pk,
-        "sample_id": sample.pk,
-        "cube_id": add_sample(dataset, "cube", cube=np.ones((4, 8, 8), np.uint16)).pk,
-        "revision_id": sample.current_id,
-        "truth_id": entry.ground_truth_id,
-        "mask_id": entry.ground_truth.mask_id,
-        "number": version.number,
-        "job_id": job.pk,
-        "picture_id": job.pictures.create(sha256=picture).pk,
-        "campaign_id": campaign.pk,
-        "item_id": campaign.items.get().pk,
-        "run_id": run.pk,
-    } | {"view": "rgb", "band": 3, "index": 0, "name": "samples", "recipe": "quick"}
-    for area in AREAS:
-        found |= area.rows(found) if hasattr(area, "rows") else {}
-    return found
+    return make_world(dataset, annotator, reviewer, admin)
 
 
 def token_of(user):
     tokens.create_token(user, "A script")
     return user.tokens.get().pk
-
-
-def address(name, parameters, world, owner):
-    work, rule = world["own"][owner], ROUTES[name]
-    known = world | {"assignment_id": work.pk, "submission_id": work.latest_id}
-    arguments = {each: known[rule.args.get(each, each)] for each in parameters}
-    return f"{reverse(name, kwargs=arguments)}?{rule.query}"
 
 
 def outcome(client, method, url):

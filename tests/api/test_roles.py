@@ -5,7 +5,7 @@ from collections import defaultdict
 from tests.api.client import Api, message_of, operations
 from tests.api.pages import COUNTERPARTS, WITHOUT_COUNTERPART, arguments
 from tests.routes import ANYONE, SIGNED_IN, VISITORS
-from tests.test_routes import ROUTES
+from tests.world import ROUTES
 
 
 def least_roles():
