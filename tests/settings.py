@@ -3,9 +3,14 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 from tests import team
+
+# The tests start hundreds of processes, and each would otherwise compile MSOD's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 for name in [name for name in os.environ if name.startswith("MSOD_") and "_TEST_" not in name]:
     del os.environ[name]
@@ -19,3 +24,4 @@ from msod_site.settings import DATABASES  # noqa: E402
 
 # The installation's own database, so that a real server and worker can share it with the test.
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
+PASSWORD_HASHERS = ["tests.support.QuickHasher"]

@@ -1,6 +1,13 @@
 import os
 
 import pytest
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+
+
+class QuickHasher(PBKDF2PasswordHasher):
+    """The product's own algorithm, so that a real server can check what a test has hashed."""
+
+    iterations = 1
 
 
 def unavailable(reason):
