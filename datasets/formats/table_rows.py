@@ -12,13 +12,12 @@ from datetime import datetime, time
 from itertools import islice, pairwise
 from pathlib import Path
 
-from datasets.formats.text import encoding_of
+from datasets.formats.text import text_of
 from msod_site.errors import UserError
 
 MAX_TABLE_BYTES = 200 * 2**20  # a text file, or a workbook once unpacked
 _TITLE_ROWS = 50
 _SEPARATORS = ("\t", ";", ",", "|")
-# Short files fit many code pages, so only those that spreadsheets write are considered.
 
 _PLAIN: dict[int, int | None] = {
     **dict.fromkeys(map(ord, "\0\x1a\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff")),
@@ -86,10 +85,7 @@ def _is_title(block: list[Line], later: Line) -> bool:
 
 
 def _from_text(path: Path, is_header: IsHeader) -> list[Line]:
-    data = path.read_bytes()
-    if not (encoding := encoding_of(data)):
-        raise UserError("It is not text in a known encoding. Save it as .xlsx or as UTF-8 CSV.")
-    text = data.decode(encoding).lstrip("\ufeff")
+    text = text_of(path.read_bytes())
     stated = re.match(r'"?sep=(.)"?\s*?[\r\n]', text, re.IGNORECASE)
     separator = stated[1] if stated else _separator(text, is_header)
     return _checked(_from_header(list(_split(text, separator)), is_header), separator)

@@ -103,7 +103,7 @@ def read_tag_table(path: Path) -> TagTable:
     rows = []
     for line in body:
         cells = line.cells + [""] * (len(headings) - len(line.cells))
-        tags = {facet: cells[at].lower() for at, facet in facets.items() if cells[at]}
+        tags = {facet: value for at, facet in facets.items() if (value := _value(cells[at]))}
         if cells[name_column].lower() == headings[name_column]:
             _check_repeated_header(line, header, tags)
         elif tags or cells[name_column]:
@@ -111,6 +111,13 @@ def read_tag_table(path: Path) -> TagTable:
     if not facets:
         raise UserError(f"Line {header.number} has no facet. Add a column such as “situation”.")
     return TagTable(list(facets.values()), rows)
+
+
+def _value(cell: str) -> str:
+    """R writes NA in an empty cell, and pandas 2.0 for the 2 in a column that has empty ones."""
+    if cell == "NA" or cell.lower() in ("n/a", "nan", "null"):
+        return ""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell.lower())
 
 
 def _check_repeated_header(line: Line, header: Line, tags: dict[str, str]) -> None:

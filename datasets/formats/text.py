@@ -1,15 +1,22 @@
-"""The encoding of a text file that a person or a program saved."""
+"""Text files that a person or a program saved."""
 
-import math
+from msod_site.errors import UserError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030"]
+# A short file fits many code pages, so only the two that most spreadsheets write are considered.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "gb18030"]
 
 
 def encoding_of(data: bytes) -> str | None:
-    from charset_normalizer import from_bytes
+    """None if it is not text. ASCII counts as UTF-8, since `data` may be only a file's opening."""
+    import chardet
 
-    # Among many digits, a name's few accents look like damage. Hence no threshold, and no ranking
-    # against UTF-8, which only UTF-16 fits by chance.
-    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    ranked = [name for fit in fitting for name in fit.could_be_from_charset]
-    return "utf_8" if "utf_8" in ranked and b"\0" not in data else next(iter(ranked), None)
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+
+
+def text_of(data: bytes) -> str:
+    """Without a byte-order mark. Line ends stay as they are."""
+    if not (encoding := encoding_of(data)):
+        raise UserError("It is not text in a known encoding. Save it as UTF-8.")
+    return data.decode(encoding, errors="replace")

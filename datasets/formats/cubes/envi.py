@@ -10,6 +10,7 @@ from datasets.formats import limits
 from datasets.formats.cubes.arrays import ArrayCube, on_disk
 from datasets.formats.cubes.cube import Cube
 from datasets.formats.cubes.wavelengths import number, set_wavelengths, set_wavelengths_from_names
+from datasets.formats.text import text_of
 from msod_site.errors import UserError
 
 DATA_SUFFIXES = (
@@ -28,12 +29,11 @@ def read_header(path: Path) -> Header:
     """Fields by lower-case key, without their braces."""
     if path.stat().st_size > _LARGEST_HEADER:
         raise UserError("It is too large to be an ENVI header.")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = (line.strip() for line in text.splitlines())
+    lines = (line.strip() for line in text_of(path.read_bytes()).splitlines())
     content = (line for line in lines if line and not line.startswith((";", "#")))
     if not next(content, "").upper().startswith("ENVI"):
         raise UserError(
-            "It is not an ENVI header, which is UTF-8 or ASCII text that begins with ENVI. "
+            "It is not an ENVI header, which is text that begins with ENVI. "
             "ESRI, Analyze and Radiance .hdr files are not read."
         )
     header: Header = {}
@@ -43,7 +43,7 @@ def read_header(path: Path) -> Header:
         if line.startswith("{") and header:  # the list starts on the line after its key
             key, value = next(reversed(header)), line
         if not value.startswith("{"):
-            header[key] = value.partition(";")[0].strip()
+            header[key] = value.partition(";")[0].strip(" \t\"'")
             continue
         parts = [value[1:]]
         while "}" not in parts[-1]:
@@ -89,7 +89,7 @@ def open_envi(header_path: Path, data_path: Path | None) -> Cube:
 def apply_header(cube: Cube, header: Header) -> None:
     """Take wavelengths, scale, no-data and bad bands."""
     units = header.get("wavelength units", "")
-    wavelengths = _numbers(header, "wavelength") or _numbers(header, "wavelengths")
+    wavelengths = _wavelengths(header, cube.bands)
     if None in wavelengths:
         cube.notices.append("Some of the header's wavelengths are not numbers, and are left out.")
     set_wavelengths(cube, wavelengths, units)
@@ -103,6 +103,16 @@ def apply_header(cube: Cube, header: Header) -> None:
     usable = _numbers(header, "bbl")
     if len(usable) == cube.bands and 0 in usable and any(usable):
         cube.settings["bad_bands"] = [band for band, flag in enumerate(usable) if flag == 0]
+
+
+def _wavelengths(header: Header, bands: int) -> list[float | None]:
+    """Some cameras write them in the computer's own locale: {450,5; 550,5} or {450,5, 550,5}."""
+    key = "wavelength" if header.get("wavelength") else "wavelengths"
+    listed = _numbers(header, key)
+    local = re.split(r"\s*;\s*|,?\s+", header.get(key, "").rstrip(",;"))
+    if len(listed) != bands == len(local):
+        return [number(item.replace(",", ".")) for item in local]
+    return listed
 
 
 def _spare_bytes(path: Path, offset: int, values: int) -> int:

@@ -35,6 +35,7 @@ def read(tmp_path):
         'situation,site,id\nlight,Zürich,="00013"\nshadow,,C:\\data\\RGB\\café_rgb.png\n',
         unicodedata.normalize("NFD", CLEAN),
         CLEAN + CLEAN,
+        CLEAN.replace("shadow,", "shadow,NA"),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_typed(read, text):
@@ -46,6 +47,19 @@ def test_a_table_reads_the_same_however_it_was_typed(read, text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_a_table_reads_the_same_however_it_was_encoded(read, encoding):
     assert read(CLEAN, encoding).match(SAMPLES).tags == TAGS
+
+
+@pytest.mark.parametrize(("site", "encoding"), [("são paulo", "cp1252"), ("阴影 室外", "gbk")])
+def test_a_spreadsheet_in_its_own_code_page_keeps_its_letters(read, site, encoding):
+    assert read(f"name,site\n13,{site}\n", encoding).rows[0].tags == {"site": site}
+
+
+def test_a_whole_number_is_one_value_with_or_without_its_point(read):
+    assert [row.tags["rig"] for row in read("id,rig\na,2\nb,2.0\nc,2.05\n").rows] == [
+        "2",
+        "2",
+        "2.05",
+    ]
 
 
 def test_a_workbook_keeps_numbers_dates_and_merged_cells(tmp_path):
