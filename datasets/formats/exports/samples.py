@@ -1,17 +1,20 @@
 """One sample's files, in each layout."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from uuid import uuid4
 
 import numpy as np
 
-from datasets.formats.exports import coco, cubes, png
+from datasets.formats import plain_png
+from datasets.formats.exports import coco, cubes
 from datasets.formats.exports.archive import stored_files
 from datasets.formats.exports.contents import File, FrozenSample, Options, Store, Written
 from datasets.formats.fixations import decode_fixations
 from datasets.formats.images import encode_png
+from datasets.formats.masks import decode_mask
 from datasets.imaging.scene import Scene
 from msod_site.storage.hashes import hash_file
 
@@ -36,24 +39,19 @@ class SampleWriter:
         self.shape = sample.spec["height"], sample.spec["width"]
 
     def write(self) -> tuple[Written, list[File]]:
-        sample, written = self.sample, Written(self.sample)
-        labels = self._labels(sample.mask) if sample.mask else None
-        raters = {rater: self._labels(sha256) > 0 for rater, sha256 in sample.raters.items()}
-        written.agreement = mean_pairwise_iou(list(raters.values()))
-        if labels is not None:
-            written.coverage = np.count_nonzero(labels) / labels.size
-            written.objects = coco.objects_in(labels) if self.options.format == "coco" else []
+        written = Written(self.sample)
+        masks = [*self._truth(written), *self._raters(written)]
         if self.options.format == "archive":
-            files = stored_files(sample, self.store)
+            files = stored_files(self.sample, self.store)
         else:
-            named = [*self._images(), *self._masks(labels, raters), *self._gaze()]
+            named = [*self._images(), *masks, *self._gaze()]
             written.roles = {role: file.path for role, file in named}
             files = [file for _, file in named]
         written.paths = [file.path for file in files]
         return written, files
 
-    def _labels(self, sha256: str) -> np.ndarray:
-        return png.read_labels(self.store.read(sha256), *self.shape)
+    def _wants(self, part: str) -> bool:
+        return self.options.format != "archive" and part in self.options.parts
 
     def _path(self, role: str, suffix: str) -> str:
         return path_of(self.options.format, self.sample.subset, self.sample.name, role, suffix)
@@ -62,13 +60,14 @@ class SampleWriter:
         return role, File.of(self._path(role, suffix), content)
 
     def _images(self) -> Iterator[Named]:
-        if "images" not in self.options.parts:
+        if not self._wants("images"):
             return
         scene = Scene(self.sample.spec, self.store.path)
         for role, channels, read in (("rgb", 3, scene.rgb), ("nir", 1, scene.nir)):
             moved = role == "nir" and "alignment" in scene.spec
             sha256 = "" if moved else scene.spec["files"].get(role, "")
-            if sha256 and png.is_plain(data := self.store.read(sha256), *self.shape, channels):
+            data = self.store.read(sha256) if sha256 else b""
+            if plain_png.is_plain(data, *self.shape, channels):
                 yield role, File(self._path(role, ".png"), data, sha256)
             elif (pixels := read()) is not None:
                 yield self._file(role, encode_png(pixels))
@@ -84,22 +83,31 @@ class SampleWriter:
         path = self._path("cube", ".img" if self.options.cubes == "envi" else ".tif")
         yield "cube", File(path, draft, hash_file(draft), temporary=True)
 
-    def _masks(self, labels: np.ndarray | None, raters: dict[str, np.ndarray]) -> Iterator[Named]:
-        sample, parts = self.sample, self.options.parts
-        if labels is None or sample.mask is None:
+    def _truth(self, written: Written) -> Iterator[Named]:
+        if self.sample.mask is None:
             return
-        yield self._file("gt", png.encode_binary(labels > 0))
-        if "objects" in parts:
-            yield self._file("objects", self.store.read(sample.mask))
-        if "soft-maps" in parts and sample.soft_map:
-            yield self._file("soft", self.store.read(sample.soft_map))
-        if "raters" in parts:
-            for rater, salient in raters.items():
-                yield self._file(rater, png.encode_binary(salient))
+        labels = decode_mask(stored := self.store.read(self.sample.mask))
+        written.coverage = np.count_nonzero(labels) / labels.size
+        written.objects = coco.objects_in(labels) if self.options.format == "coco" else []
+        yield self._file("gt", plain_png.encode_binary(labels))
+        if self._wants("objects"):
+            yield self._file("objects", stored)
+        if self._wants("soft-maps") and self.sample.soft_map:
+            yield self._file("soft", self.store.read(self.sample.soft_map))
+
+    def _raters(self, written: Written) -> Iterator[Named]:
+        """One mask is in memory at once. The others are kept as bits, for their agreement."""
+        packed = []
+        for rater, sha256 in self.sample.raters.items():
+            labels = decode_mask(self.store.read(sha256))
+            packed.append(np.packbits(labels))
+            if self._wants("raters"):
+                yield self._file(rater, plain_png.encode_binary(labels))
+        written.agreement = mean_pairwise_iou(packed)
 
     def _gaze(self) -> Iterator[Named]:
         gaze = self.sample.gaze
-        if gaze is None or "fixations" not in self.options.parts:
+        if gaze is None or not self._wants("fixations"):
             return
         table = self.store.read(gaze.sha256)
         yield self._file("fixations", table, ".csv")
@@ -108,13 +116,13 @@ class SampleWriter:
         yield self._file("density", encode_png(levels))
 
 
-def mean_pairwise_iou(masks: Sequence[np.ndarray]) -> float | None:
-    """Of two boolean masks or more. Two empty masks agree fully."""
-    if len(masks) < 2:
+def mean_pairwise_iou(packed: Sequence[np.ndarray]) -> float | None:
+    """Of two masks or more, as `np.packbits` gives them. Two empty masks agree fully."""
+    if len(packed) < 2:
         return None
-    words = np.zeros((len(masks), -(-masks[0].size // 64)), np.uint64)
-    words.view(np.uint8)[:, : -(-masks[0].size // 8)] = [np.packbits(mask) for mask in masks]
-    one, other = np.triu_indices(len(masks), 1)
-    both = np.bitwise_count(words[:, None] & words).sum(axis=2, dtype=np.uint32)
-    either = both[one, one] + both[other, other] - both[one, other]
-    return round(fmean(np.where(either, both[one, other] / np.maximum(either, 1), 1)), 6)
+    words = np.zeros((len(packed), -(-len(packed[0]) // 8)), np.uint64)
+    words.view(np.uint8)[:, : len(packed[0])] = packed
+    both = [np.bitwise_count(one & words).sum(axis=1, dtype=np.uint32).tolist() for one in words]
+    pairs = combinations(range(len(both)), 2)
+    areas = ((both[a][b], both[a][a] + both[b][b] - both[a][b]) for a, b in pairs)
+    return round(fmean(shared / either if either else 1 for shared, either in areas), 6)

@@ -58,16 +58,15 @@ def export_files(
 
 def write_folder(files: Iterable[File], folder: Path) -> int:
     """Returns how many there were."""
-    made: dict[str, Path] = {}
-    count = 0
+    made, count = set(), 0
     for file in files:
-        inside, _, name = file.path.rpartition("/")
-        if inside not in made:
-            made[inside] = folder / inside
-            made[inside].mkdir(parents=True, exist_ok=True)
-        path, count = made[inside] / name, count + 1
+        if (inside := file.path.rpartition("/")[0]) not in made:
+            (folder / inside).mkdir(parents=True, exist_ok=True)
+            made.add(inside)
+        path, count = f"{folder}/{file.path}", count + 1
         if isinstance(file.content, bytes):
-            path.write_bytes(file.content)
+            with open(path, "wb") as out:  # noqa: PTH123 (a Path costs as much as a small file)
+                out.write(file.content)
         else:
             (shutil.move if file.temporary else shutil.copyfile)(file.content, path)
     return count

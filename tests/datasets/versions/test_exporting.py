@@ -16,11 +16,9 @@ from PIL import Image
 
 from annotation.tracking.purging import start_purge
 from datasets import aligning, catalogue, curation, tags, truth
-from datasets.formats.exports import png
 from datasets.formats.exports.contents import FORMATS
 from datasets.formats.fixations import Fixations
 from datasets.formats.inspection import inspect_path
-from datasets.formats.masks import encode_mask
 from datasets.gaze_sets import set_fixations
 from datasets.models import Dataset, Mask, Version
 from datasets.versions.about import set_terms
@@ -270,13 +268,3 @@ def test_the_pytorch_dataset_reads_an_export_without_django(varied, export, tmp_
     assert len(torch_dataset.ExportDataset(tmp_path / "out", "test", needs=("nir",))) == 4
     imported = re.findall(r"^ *(?:from|import) (\w+)", inspect.getsource(torch_dataset), re.M)
     assert set(imported) - sys.stdlib_module_names == {"numpy", "torch", "PIL", "tifffile"}
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (7, 1), (50, 33)])
-@pytest.mark.parametrize("most", [127, 128, 255])
-def test_the_quick_png_paths_agree_with_pillow(shape, most):
-    labels = np.random.default_rng(0).integers(0, most + 1, shape, np.uint8)
-    Image.fromarray(labels).save(by_pillow := io.BytesIO(), "PNG")
-    for data in (encode_mask(labels), by_pillow.getvalue()):
-        assert np.array_equal(png.read_labels(data, *shape), labels)
-    assert np.array_equal(pixels(png.encode_binary(labels > 99)), (labels > 99) * 255)

@@ -1,0 +1,73 @@
+"""Masks as PNGs whose rows have no filter, so that their pixels are just a deflated block.
+
+Masks are read and exported by the thousand. They are long runs, on which libpng's zlib takes 20
+times as long as zlib-ng to inflate, and four times as long to deflate.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+
+import imagecodecs
+import numpy as np
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOUR_TYPES = {1: 0, 3: 2}
+
+
+def is_plain(data: bytes, height: int, width: int, channels: int) -> bool:
+    """Whether it is an 8-bit PNG of this shape, with nothing that could change or describe it."""
+    return (
+        data[:8] == _SIGNATURE
+        and data[16:29] == _header(height, width, channels)
+        and all(kind in (b"IHDR", b"IDAT", b"IEND") for kind, _ in _chunks(data))
+    )
+
+
+def encode_labels(labels: np.ndarray) -> bytes:
+    """By libpng: these bytes enter versions' hashes, and zlib-ng's vary with its release."""
+    png, grey = imagecodecs.PNG, np.ascontiguousarray(labels, np.uint8)
+    return bytes(
+        imagecodecs.png_encode(grey, level=1, strategy=png.STRATEGY.RLE, filter=png.FILTER.NONE)
+    )
+
+
+def encode_binary(labels: np.ndarray) -> bytes:
+    """8-bit grey: 255 wherever a label is not 0."""
+    height, width = labels.shape
+    rows = np.zeros((height, width + 1), np.uint8)
+    np.negative((labels > 0).view(np.uint8), out=rows[:, 1:])
+    chunks = [
+        b"IHDR" + _header(height, width, 1),
+        b"IDAT" + imagecodecs.zlibng_encode(rows.reshape(-1).data, level=2),
+        b"IEND",
+    ]
+    return _SIGNATURE + b"".join(
+        (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+    )
+
+
+def decode(data: bytes) -> np.ndarray:
+    """Any PNG of our own. Those of the two encoders above take the short way."""
+    width, height = int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
+    if is_plain(data, height, width, 1):
+        packed = b"".join(body for kind, body in _chunks(data) if kind == b"IDAT")
+        # Each row opens with its filter's number, and the first row's is cheap to look at.
+        if zlib.decompressobj().decompress(packed, 1) == b"\0":
+            block = imagecodecs.zlibng_decode(packed, out=height * (width + 1))
+            rows = np.frombuffer(block, np.uint8).reshape(height, width + 1)
+            if not rows[:, 0].any():
+                return rows[:, 1:].copy()
+    return imagecodecs.png_decode(data)
+
+
+def _header(height: int, width: int, channels: int) -> bytes:
+    return struct.pack(">IIBB3x", width, height, 8, _COLOUR_TYPES[channels])
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    at = len(_SIGNATURE)
+    while at < len(data):
+        end = at + 8 + int.from_bytes(data[at : at + 4])
+        yield data[at + 4 : at + 8], memoryview(data)[at + 8 : end]
+        at = end + 4
