@@ -7,17 +7,21 @@ import sys
 import warnings
 from contextlib import closing
 
-import django
 from celery import Celery
 from celery.exceptions import SecurityWarning
 from kombu.exceptions import OperationalError
 
 from msod_site import services
 from msod_site.errors import UserError
-from msod_site.processes import end_with_parent
+from msod_site.processes import end_with_parent, start_django
 
 RUN_JOB = "msod.run_job"
 WORKER_VARIABLE = "_MSOD_WORKER"
+
+
+def _open_broker() -> sqlite3.Connection:
+    return sqlite3.connect(services.BROKER_FILE, check_same_thread=False)
+
 
 # Celery's Django fix-up would put the working folder, and any `datasets` in it, first on the path.
 app = Celery("msod", include=["msod_site.jobs.tasks"], fixups=[])
@@ -43,7 +47,10 @@ if services.REDIS_URL:
 else:
     from kombu.transport.sqlalchemy import Transport
 
-    app.conf.broker_url = f"sqla+sqlite:///{services.BROKER_FILE}"
+    # The path is not in the URL, where a ";" or "?" in a folder's name would end it.
+    app.conf.update(
+        broker_url="sqla+sqlite:///broker", broker_transport_options={"creator": _open_broker}
+    )
     # Not a transport option, because this transport hands those to SQLAlchemy, which refuses it.
     Transport.polling_interval = 0.1
 
@@ -62,7 +69,7 @@ def declare_queues(names: list[str]) -> None:
 def drop_delivered_messages() -> None:
     """The SQL transport only hides a delivered message, and scans them all on every poll."""
     if not services.REDIS_URL:
-        with closing(sqlite3.connect(services.BROKER_FILE)) as broker, broker:
+        with closing(_open_broker()) as broker, broker:
             broker.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 
@@ -70,7 +77,9 @@ def consume(worker: str, lane: str, *queues: str) -> None:
     end_with_parent(signal.SIGTERM)
     os.nice(5)  # Pages come before jobs, from the first start on.
     os.environ[WORKER_VARIABLE] = worker
-    django.setup()
+    # Celery writes its own shutdown lines there, however quiet it is told to be.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    start_django()
     from msod_site.jobs.models import SLOTS
 
     # Containers run as root, and its advice names an option that `msod` does not have.

@@ -1,9 +1,9 @@
 """The `msod` command."""
 
-import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
+
+from msod_site import environment
 
 COMMANDS = {
     "serve": "start the site and a worker",
@@ -12,7 +12,7 @@ COMMANDS = {
     "labels": "import labels from other tools",
     "gaze": "import an eye tracker's export",
     "freeze": "make a version of a dataset",
-    "export": "write a version as folders",
+    "export": "write a version as folders, COCO or another format",
     "train": "train a model on a version",
     "evaluate": "score a model on a version's test subset",
     "study": "run a paper's whole experiment",
@@ -47,12 +47,22 @@ def main() -> None:
         print("usage: msod COMMAND [--help]\n")
         print("\n".join(f"  {command:<16}{does}" for command, does in COMMANDS.items()))
     elif name == "--version":
+        from importlib.metadata import version
+
         print(version("msod"))
-    elif name in PLAIN_COMMAND_APPS:
+    else:
+        environment.refuse_misspellings()
+        _run(name, argv)
+
+
+def _run(name: str, argv: list[str]) -> None:
+    if name in PLAIN_COMMAND_APPS:
         module = import_module(f"{PLAIN_COMMAND_APPS[name]}.management.commands.{name}")
         module.Command().run_from_argv(argv)
     else:
         from django.core.management import execute_from_command_line
 
-        os.environ["DJANGO_SETTINGS_MODULE"] = "msod_site.settings"
+        from msod_site.processes import start_django
+
+        start_django()
         execute_from_command_line(argv)

@@ -1,16 +1,16 @@
 """Where an installation keeps its state."""
 
-import os
 import secrets
 from pathlib import Path
 
 from platformdirs import user_data_path
 
+from msod_site import environment
+
 
 def home() -> Path:
     """`MSOD_HOME`, or the user's data folder. It may not exist yet."""
-    chosen = os.environ.get("MSOD_HOME")
-    return Path(chosen).expanduser().resolve() if chosen else user_data_path("msod", False)
+    return environment.folder("MSOD_HOME") or user_data_path("msod", False)
 
 
 def secret_key(folder: Path) -> str:

@@ -1,5 +1,6 @@
 """Keeping the site's and the worker's processes running, and stopping them together."""
 
+import gc
 import logging
 import os
 import signal
@@ -19,6 +20,17 @@ STOP_SECONDS = 15
 def python_module(name: str, *args: object) -> list[str]:
     # -P: a lab's working folder often has its own `datasets`, which must not shadow ours.
     return [sys.executable, "-P", "-m", name, *map(str, args)]
+
+
+def start_django() -> None:
+    """Loading makes many objects and no garbage, so the collector is spared them for good."""
+    import django
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "msod_site.settings"
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
 
 
 def end_with_parent(how: signal.Signals) -> None:

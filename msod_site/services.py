@@ -1,36 +1,26 @@
 """The database, the broker and the store: in MSOD_HOME, unless a setting names a server."""
 
-import math
-import os
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
+from msod_site import environment
 from msod_site.home import home
 
 HOME = home()
 STORAGE_OPTIONS = {"endpoint": "endpoint_url", "region": "region_name"}
 
 
-def _url(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None:
+def url_setting(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None:
     """Ignoring a malformed one would put the data somewhere other than where it was meant to go."""
-    if not (text := os.environ.get(name, "").strip()):
+    if not (text := environment.text(name)):
         return None
     try:
         url = urlsplit(text)
         if url.scheme in schemes and url.port != 0:
-            return url
+            return url._replace(path=url.path.rstrip("/"))
     except ValueError:
         pass
     raise SystemExit(f"{name} must look like {example}")
-
-
-def _seconds(name: str, default: float) -> float:
-    try:
-        if 1 <= (seconds := float(os.environ.get(name) or default)) < math.inf:
-            return seconds
-    except ValueError:
-        pass
-    raise SystemExit(f"{name} must be a number of seconds, 1 or more.")
 
 
 def _sqlite() -> dict[str, Any]:
@@ -75,8 +65,8 @@ def _s3(url: SplitResult) -> dict[str, Any]:
     if not url.hostname or query.keys() - STORAGE_OPTIONS.keys():
         raise SystemExit("MSOD_STORAGE_URL takes a bucket, and no option but endpoint and region.")
     keys = {
-        "access_key": unquote(url.username or "") or os.environ.get("AWS_ACCESS_KEY_ID"),
-        "secret_key": unquote(url.password or "") or os.environ.get("AWS_SECRET_ACCESS_KEY"),
+        "access_key": unquote(url.username or "") or environment.text("AWS_ACCESS_KEY_ID"),
+        "secret_key": unquote(url.password or "") or environment.text("AWS_SECRET_ACCESS_KEY"),
     }
     # Without them, boto3 would go and ask a cloud's metadata service.
     if not all(keys.values()):
@@ -91,15 +81,15 @@ def _s3(url: SplitResult) -> dict[str, Any]:
     }
 
 
-_database = _url(
+_database = url_setting(
     "MSOD_DATABASE_URL", ("postgres", "postgresql"), "postgresql://USER:PASSWORD@HOST/NAME"
 )
-_redis = _url("MSOD_REDIS_URL", ("redis", "rediss"), "redis://:PASSWORD@HOST:6379/0")
-_storage = _url("MSOD_STORAGE_URL", ("s3",), "s3://KEY:SECRET@BUCKET?endpoint=https://HOST")
+_redis = url_setting("MSOD_REDIS_URL", ("redis", "rediss"), "redis://:PASSWORD@HOST:6379/0")
+_storage = url_setting("MSOD_STORAGE_URL", ("s3",), "s3://KEY:SECRET@BUCKET?endpoint=https://HOST")
 
 DATABASES = {"default": _postgresql(_database) if _database else _sqlite()}
 STORE = _s3(_storage) if _storage else _disk()
 BROKER_FILE = HOME / "broker.sqlite3"
 REDIS_URL = _redis.geturl() if _redis else ""
-SILENCE_SECONDS = _seconds("MSOD_SILENCE_SECONDS", 60)
+SILENCE_SECONDS = environment.number("MSOD_SILENCE_SECONDS", 60, "seconds", 1)
 """After this long without a heartbeat or a claim, the worker or the message counts as lost."""

@@ -1,16 +1,13 @@
 """Django's settings. People change them through the MSOD_* environment variables."""
 
+import re
 import zlib
 from importlib.metadata import distribution
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import environ
-
-from msod_site import services
+from msod_site import environment, services
 from msod_site.home import home, secret_key
 
-env = environ.Env()
 PACKAGE = Path(__file__).parent
 
 HOME = home()
@@ -18,37 +15,45 @@ try:
     SECRET_KEY = secret_key(HOME)
 except OSError as error:
     raise SystemExit(f"MSOD_HOME can't be used: {HOME}: {error.strerror}") from None
-SECRET_KEY = env.str("MSOD_SECRET_KEY", default="") or SECRET_KEY
+SECRET_KEY = environment.text("MSOD_SECRET_KEY") or SECRET_KEY
 if len(SECRET_KEY) < 50:
     raise SystemExit("MSOD_SECRET_KEY must have at least 50 random characters.")
-try:
-    CACHE_BYTES = int(env.float("MSOD_CACHE_GB", 10) * 1e9)
-except ValueError:
-    raise SystemExit("MSOD_CACHE_GB must be a number of gigabytes, such as 10.") from None
-IMPORT_ROOTS = [
-    Path(root.strip()).expanduser().resolve() for root in env.list("MSOD_IMPORT_ROOTS", default=[])
-]
+CACHE_BYTES = int(environment.number("MSOD_CACHE_GB", 10, "gigabytes", 0) * 1e9)
+IMPORT_ROOTS = environment.folders("MSOD_IMPORT_ROOTS")
+
+
+def _public_url() -> str:
+    """Spelled as a browser spells an origin."""
+    example = "https://msod.example.org"
+    if (url := services.url_setting("MSOD_URL", ("http", "https"), example)) is None:
+        return ""
+    if not url.hostname or url.path or url.query or url.username:
+        raise SystemExit(f"MSOD_URL must look like {example}, with nothing after the host or port.")
+    usual_port = ":443" if url.scheme == "https" else ":80"
+    return f"{url.scheme}://{url.netloc.lower().removesuffix(usual_port)}"
+
+
+def _host(address: str) -> str:
+    """People also write a name as its URL, or with its port."""
+    return re.sub(r"^\w+://|(:\d+)?/*$", "", address.lower())
+
 
 DEBUG = False
-LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-URL = env.str("MSOD_URL", default="").strip().rstrip("/")
-_address = urlsplit(URL)
-if URL and (_address.scheme not in ("http", "https") or not _address.hostname or _address.path):
-    raise SystemExit(f"MSOD_URL must be like https://msod.example.org, not {URL}.")
-ALLOWED_HOSTS = LOOPBACK_HOSTS + env.list("MSOD_ALLOWED_HOSTS", default=[])
-if _address.hostname:
-    ALLOWED_HOSTS.append(_address.hostname)
-    CSRF_TRUSTED_ORIGINS = [URL]
-if _address.scheme == "https":
+URL = _public_url()
+_hosts = " ".join([*environment.items("MSOD_ALLOWED_HOSTS"), URL]).split()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *map(_host, _hosts)]
+CSRF_TRUSTED_ORIGINS = [URL] if URL else []
+if URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_SSL_HOST = _address.netloc
+    SECURE_SSL_HOST = URL.removeprefix("https://")
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     # Under the year that browsers' preload lists ask for, so that a lab can still go back.
     SECURE_HSTS_SECONDS = 30 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
+    "msod_site",  # First, so that its `changepassword` stands in front of Django's.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -57,7 +62,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
-    "msod_site",
     "msod_site.accounts",
     "msod_site.jobs",
     "datasets",

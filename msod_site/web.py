@@ -1,19 +1,19 @@
 """The web server: `python -m msod_site.web HOST PORT`."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
+from typing import Any
 
-from django.core.handlers.wsgi import WSGIHandler
-from django.core.wsgi import get_wsgi_application
-from django.urls import get_resolver
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
-from msod_site.processes import end_with_parent
+from msod_site.processes import end_with_parent, start_django
 
 
 def _end_with_the_server() -> None:
@@ -23,10 +23,16 @@ def _end_with_the_server() -> None:
         os._exit(1)
 
 
-def load(target: str) -> WSGIHandler:
+def load(target: str) -> Callable[..., Any]:
+    """In each of the server's processes. The one that starts them needs no Django."""
     threading.Thread(target=_end_with_the_server, daemon=True).start()
-    application = get_wsgi_application()
+    start_django()
+    from django.core.handlers.wsgi import WSGIHandler
+    from django.urls import get_resolver
+
+    application = WSGIHandler()
     get_resolver().check()  # Import the views now, not during someone's first request.
+    gc.freeze()
     return application
 
 

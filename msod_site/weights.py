@@ -1,8 +1,8 @@
 """Finds pretrained weights: in the user's folder, in the Hugging Face cache, or by download."""
 
-import os
 from pathlib import Path
 
+from msod_site import environment
 from msod_site.errors import UserError
 
 # No .bin or .pt: those are pickles, and loading one runs its code.
@@ -16,10 +16,8 @@ def weights_folder(repo_id: str, *, download: bool = True) -> Path:
     Hugging Face cache. The network is used only when both lack them and `download` allows it.
     """
     name = repo_id.rpartition("/")[2]
-    if chosen := os.environ.get("MSOD_WEIGHTS"):
-        folder = Path(chosen).expanduser() / name
-        if _is_complete(folder):
-            return folder
+    if (chosen := environment.folder("MSOD_WEIGHTS")) and _is_complete(chosen / name):
+        return chosen / name
     try:
         return _from_hub(repo_id, download=download)
     except Exception as error:  # The hub's client raises its HTTP library's errors as well.

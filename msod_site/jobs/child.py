@@ -4,14 +4,12 @@ import os
 import signal
 import sys
 
-import django
-
-from msod_site.processes import end_with_parent
+from msod_site.processes import end_with_parent, start_django
 
 
 def main(job_id: int, attempt: int) -> None:
     end_with_parent(signal.SIGKILL)
-    django.setup()
+    start_django()
     from msod_site.jobs.context import JobContext, execute
     from msod_site.jobs.models import Job, Queue
 

@@ -18,7 +18,7 @@ from tests.live import Site, msod, wait_for
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("home")
+    return tmp_path_factory.mktemp("home") / "Lab's data; 50% (why?)"
 
 
 def test_ingest_freeze_and_export_each_print_one_object(home, tmp_path):
@@ -78,6 +78,7 @@ def test_serve_is_safe_by_default_and_sigterm_stops_all_of_it(home):
         assert b"URLconf" not in missing.value.read()
         assert (home / "secret-key").stat().st_mode & 0o077 == 0
     assert site.process.returncode == 0
+    assert site.output.endswith("add 'rebound.example' to MSOD_ALLOWED_HOSTS.\n")
     wait_for(lambda: not answers(site), 20)
 
 

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.module_loading import import_string
 
+from msod_site import environment
 from msod_site.accounts.first_admin import setup_path
 from msod_site.commands import SiteCommand
 from msod_site.errors import UserError
@@ -27,9 +28,8 @@ class Command(SiteCommand):
         worker = this_worker(options["queues"])
         address, port = _free_address(options["host"], options["port"])
         ip = ipaddress.ip_address(address)
-        if not ip.is_loopback and not settings.URL:
-            # Colleagues may know this machine by any name.
-            os.environ.setdefault("MSOD_ALLOWED_HOSTS", "*")
+        if not (ip.is_loopback or settings.URL or environment.items("MSOD_ALLOWED_HOSTS")):
+            os.environ["MSOD_ALLOWED_HOSTS"] = "*"  # Colleagues may know this machine by any name.
         name = f"[{address}]" if ip.version == 6 else address
         if ip.is_loopback:
             os.environ["MSOD_ALLOWED_HOSTS"] = ",".join([*settings.ALLOWED_HOSTS, name])
