@@ -1,6 +1,7 @@
 """What keeps users' text and files from being run."""
 
 import logging
+import re
 from collections.abc import Callable
 
 from django.http import HttpRequest
@@ -12,6 +13,7 @@ POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
+SECRET_IN_LINK = re.compile(r"(/(?:join|setup|reset/\w+)/)[^/\s]{20,}")
 Responder = Callable[[HttpRequest], HttpResponseBase]
 
 
@@ -27,7 +29,11 @@ def content_policy(respond: Responder) -> Responder:
 
 
 class LogFormatter(logging.Formatter):
-    """Only a record's first line starts at the margin."""
+    """Only a record's first line starts at the margin, and no link in it can be followed."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record)).replace("\n", "\n  ")
+        if record.name == "django.security.DisallowedHost":  # No fault of ours, so no traceback.
+            text = record.getMessage().replace(" ALLOWED_HOSTS", " MSOD_ALLOWED_HOSTS")
+        else:
+            text = SECRET_IN_LINK.sub(r"\1(hidden)", super().format(record))
+        return printable(text).replace("\n", "\n  ")

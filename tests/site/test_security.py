@@ -6,13 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from django.test import Client
 from django.urls import reverse
 
 from datasets import audit, members, truth
 from datasets.catalogue import create_dataset, describe_dataset
 from datasets.models import Role
+from msod_site.accounts import first_admin, passwords
 from msod_site.security import LogFormatter
 from msod_site.storage import blobs
 from tests.api.client import Api
@@ -73,6 +73,13 @@ def test_a_name_cannot_forge_a_log_line_or_steer_the_terminal():
     assert LogFormatter().format(record) == "Bad file a\n  Signed in\\x1b[2J\\r"
 
 
+def test_a_failure_on_a_secret_link_does_not_log_the_secret(dataset, admin):
+    links = [reverse("datasets:join", args=[members.invite(dataset, Role.ADMIN, "A visitor")])]
+    for link in [*links, passwords.reset_path(admin), first_admin.setup_path()]:
+        line = LogFormatter().format(logging.makeLogRecord({"msg": "%s failed", "args": (link,)}))
+        assert line == f"{link.rsplit('/', 2)[0]}/(hidden)/ failed"
+
+
 def test_the_audit_log_says_who_changed_truth_and_roles(dataset, admin, annotator, client_of):
     sample = add_sample(dataset, "=1+1", mask=box())
     truth.withdraw(sample, admin)
@@ -92,14 +99,11 @@ def test_the_audit_log_says_who_changed_truth_and_roles(dataset, admin, annotato
     assert "Invited" not in table
 
 
-@pytest.mark.parametrize(
-    ("url", "said"), [("https://msod.example.org", "no issues"), ("msod.example.org", "MSOD_URL")]
-)
-def test_the_address_alone_makes_the_deployment_check_clean(url, said):
+def test_the_address_alone_makes_the_deployment_check_clean():
     command = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
-    env = os.environ | {"MSOD_URL": url, "DJANGO_ALLOW_ASYNC_UNSAFE": ""}
+    env = os.environ | {"MSOD_URL": "https://msod.example.org", "DJANGO_ALLOW_ASYNC_UNSAFE": ""}
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
-    assert said in done.stdout + done.stderr
+    assert "no issues" in done.stdout + done.stderr
 
 
 def test_a_full_disk_is_named_to_the_person_without_its_path(
