@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -8,6 +9,7 @@ from django.utils import timezone
 from datasets.models import Membership, Role
 from msod_site.accounts import first_admin, throttle
 from msod_site.accounts.models import SignInAttempt, User
+from msod_site.management.commands import changepassword
 from tests.factories import PASSWORD, person
 
 pytestmark = pytest.mark.django_db
@@ -93,3 +95,16 @@ def test_a_reset_link_gives_an_admin_no_way_into_other_datasets(
     for user in (outsider, site_admin):
         assert ask_for_reset(client_of(admin), dataset, user).status_code == 403
     assert ask_for_reset(client_of(site_admin), dataset, outsider).context["link"]
+
+
+def test_a_command_sets_a_password_by_the_sites_rules(admin, monkeypatch):
+    def change(password):
+        monkeypatch.setattr(changepassword, "getpass", lambda prompt: password)
+        call_command("changepassword", "admin")
+
+    monkeypatch.setattr(changepassword.Command, "prepare", lambda self: None)
+    with pytest.raises(CommandError, match="too short"):
+        change("short")
+    change("a longer phrase")
+    admin.refresh_from_db()
+    assert admin.check_password("a longer phrase")
