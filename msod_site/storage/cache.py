@@ -9,7 +9,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from msod_site.storage.disk import replacing
+from msod_site.storage.disk import files_under, replacing
 
 IN_USE_SECONDS = 60
 """A file that was asked for this recently may be about to be opened."""
@@ -56,17 +56,15 @@ def grew(size: int) -> None:
 
 def trim() -> None:
     """Delete the least recently used files until the cache fits its cap."""
-    files = []
-    for path in folder().rglob("*"):
-        with suppress(FileNotFoundError):
-            if path.is_file():
-                status = path.stat()
-                files.append((max(status.st_atime, status.st_mtime), status.st_size, path))
+    files = [
+        (max(status.st_atime, status.st_mtime), status.st_size, path)
+        for path, status in files_under(str(folder()))
+    ]
     excess = sum(size for _, size, _ in files) - settings.CACHE_BYTES
     for used, size, path in sorted(files):
         if excess <= 0 or used > time.time() - IN_USE_SECONDS:
             return
-        path.unlink(missing_ok=True)
+        Path(path).unlink(missing_ok=True)
         excess -= size
 
 

@@ -41,6 +41,14 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def files_under(top: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Each one's path and status. Others may be adding and deleting files meanwhile."""
+    for folder, _, names in os.walk(top):
+        for name in names:
+            with suppress(FileNotFoundError):
+                yield (path := f"{folder}/{name}"), os.stat(path)  # noqa: PTH116
+
+
 def _sync(path: Path) -> None:
     handle = os.open(path, os.O_RDONLY)
     try:
@@ -73,13 +81,13 @@ class AtomicStorage(FileSystemStorage):
         return name
 
     def reading(self, name: str) -> IO[bytes]:
-        return Path(self.path(name)).open("rb")
+        # Not through `path`, whose checks cost more than reading a mask.
+        if ".." in name:
+            raise FileNotFoundError(name)
+        return open(f"{self.location}/{name}", "rb")  # noqa: PTH123
 
     def listing(self, prefix: str) -> Iterator[Stored]:
         """The files in a folder and below it, or the one file of that name."""
         top = Path(self.path(prefix))
-        for path in [top] if top.is_file() else top.rglob("*"):
-            with suppress(FileNotFoundError):
-                if path.is_file():
-                    status, name = path.stat(), path.relative_to(self.location).as_posix()
-                    yield Stored(name, status.st_size, status.st_mtime)
+        for path, status in [(str(top), top.stat())] if top.is_file() else files_under(str(top)):
+            yield Stored(path.removeprefix(f"{self.location}/"), status.st_size, status.st_mtime)
