@@ -1,8 +1,11 @@
-PYTHON ?= python3
+# The first of these that MSOD runs on. PyTorch's pinned release and h5py have no build for 3.15.
+CANDIDATES := python3 python3.14 python3.13 python3.12 python3.11
+FITS := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
+PYTHON ?= $(or $(shell for p in $(CANDIDATES); do $$p $(FITS) 2>/dev/null && echo $$p && break; done),python3)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-team lint
+.PHONY: run test test-pages test-team lint
 
 # Options for `serve` go in ARGS: make run ARGS="--port 8080". Any ARGS leaves the demo out.
 run: .venv/installed
@@ -10,7 +13,12 @@ run: .venv/installed
 
 test: .venv/installed-test
 	$(BIN)/python -m tests.browsing
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --ignore tests/pages $(ARGS)
+
+# The accessibility audit of every page, and both tutorials in a browser. Needs Node.
+test-pages: .venv/installed-test node_modules
+	$(BIN)/python -m tests.browsing
+	$(BIN)/python -m pytest tests/pages --numprocesses 2 $(ARGS)
 
 # Needs PostgreSQL, Redis and SeaweedFS installed. It starts and stops them itself.
 test-team: .venv/installed-test
@@ -28,10 +36,12 @@ lint: .venv/installed-test .venv/installed-lint node_modules
 	$(BIN)/msod makemigrations --check --dry-run
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MSOD needs Python 3.11 or newer. Name one: make run PYTHON=python3.11")'
-	@echo "Installing MSOD into .venv. The first time takes a few minutes."
+	@$(PYTHON) $(FITS) || { echo "MSOD needs Python 3.11 to 3.14, and $(PYTHON) is not one." \
+		"Install one, or name it: make run PYTHON=/path/to/python3.14" >&2; exit 1; }
+	@echo "Installing MSOD into .venv. The first time takes a few minutes and, with CUDA, 7 GB."
 	$(PYTHON) -m venv .venv
 	$(PIP) -r requirements.txt
+	@$(BIN)/python -m compileall -q msod_site datasets annotation modeling
 	@touch $@
 
 .venv/installed-%: .venv/installed
