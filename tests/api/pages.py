@@ -151,7 +151,10 @@ WITHOUT_COUNTERPART = {
     "accounts:setup": _A_PASSWORD,
     "accounts:tokens post": "A stolen token could make another, and outlive its revocation.",
     "datasets:home post": "It only shows the page again.",
-    "datasets:example_pairs": "It is for trying the pages, and holds nothing of the dataset.",
+    **dict.fromkeys(
+        ["datasets:example_pairs", "annotation:example_cubes", "annotation:example_gaze"],
+        "It is for trying the pages, and holds nothing of the dataset.",
+    ),
     "modeling:leaderboards": "It only leads to the latest version's.",
 }
 

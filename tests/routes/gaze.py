@@ -6,6 +6,8 @@ from tests.routes import ADMIN, REVIEWER, Rule
 ROUTES = {
     "annotation:gaze": Rule(REVIEWER),
     "annotation:gaze_stimuli": Rule(ADMIN),
+    "annotation:example_cubes": Rule(ADMIN),
+    "annotation:example_gaze": Rule(ADMIN),
     "annotation:gaze_observer": Rule(post=ADMIN),
     "annotation:gaze_propose": Rule(post=REVIEWER),
     "annotation:gaze_begin_upload": Rule(post=ADMIN),
