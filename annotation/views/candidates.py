@@ -12,7 +12,7 @@ from msod_site.storage import cache
 
 Candidate = dict[str, Any]
 COLOURS = 8
-"""As many as `teams.css` has."""
+"""As many as `review.css` has."""
 
 
 def of_raters(campaign: Campaign, raters: list[Assignment]) -> dict[str, list[Any]]:
