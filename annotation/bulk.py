@@ -1,11 +1,12 @@
-"""Writing many rows while everyone else waits for the write lock.
+"""Writing rows while everyone else waits for the write lock.
 
-`bulk_create` and `bulk_update` spend far longer in Python than the database does on the rows.
+`save`, `bulk_create` and `bulk_update` spend far longer in Python than the database does.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
 
@@ -14,6 +15,7 @@ def insert_like(template: Model, varying: Sequence[str], rows: Iterable[Sequence
 
     Copies that exist already are passed over.
     """
+    connection = connections[DEFAULT_DB_ALIAS]
     fields = [f for f in template._meta.concrete_fields if not f.primary_key]
     same = {
         str(field.column): field.get_db_prep_save(getattr(template, field.attname), connection)
@@ -27,12 +29,25 @@ def insert_like(template: Model, varying: Sequence[str], rows: Iterable[Sequence
         cursor.executemany(sql, [(*row, *same.values()) for row in rows])
 
 
-def save_columns(rows: Sequence[Model], columns: Sequence[str]) -> None:
-    """Save columns of plain numbers or text, on rows of one model."""
+def save_columns(rows: Sequence[Model], names: Sequence[str]) -> None:
+    """As `save(update_fields=names)` on each, for rows of one model."""
     if not rows:
         return
-    quoted = connection.ops.quote_name
-    changes = ", ".join(f"{quoted(column)} = %s" for column in columns)
-    sql = f"UPDATE {quoted(rows[0]._meta.db_table)} SET {changes} WHERE id = %s"
+    connection, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    fields: list[Any] = [*map(meta.get_field, names), meta.pk]
+    *changes, key = (f"{connection.ops.quote_name(field.column)} = %s" for field in fields)
+    sql = f"UPDATE {connection.ops.quote_name(meta.db_table)} SET {', '.join(changes)} WHERE {key}"
+    values = [
+        [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+        for row in rows
+    ]
     with connection.cursor() as cursor:
-        cursor.executemany(sql, [[getattr(row, name) for name in [*columns, "pk"]] for row in rows])
+        cursor.executemany(sql, values)
+
+
+def set_each(model: type[Model], column: str, changes: Iterable[tuple[int, int]]) -> None:
+    """Set one column from pairs of a value and a row's id, without loading the rows."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    table, column = map(connection.ops.quote_name, [model._meta.db_table, column])
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", list(changes))

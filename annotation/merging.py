@@ -1,5 +1,6 @@
 """Merging by itself when a sample's raters are in, and deciding what needs review."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,25 +10,29 @@ from django.db.models import Exists, F, OuterRef, Prefetch, QuerySet
 from annotation import assessment, bulk, people
 from annotation.consensus import agreement
 from annotation.consensus.votes import count_votes
-from annotation.models import Assignment, Campaign, Item
+from annotation.models import Assignment, Campaign, Item, Submission
 from datasets import truth
 from datasets.activity import start_job
 from datasets.models import GroundTruth, Sample
 from msod_site.errors import UserError, describe
 from msod_site.jobs.context import JobContext
-from msod_site.jobs.models import ACTIVE, Job
-from msod_site.parallel import in_threads
+from msod_site.jobs.models import ACTIVE
+from msod_site.parallel import THREADS, in_threads
+from msod_site.prepared import prepared
 
 State = Item.State
-CHUNK = 24
+CHUNK = 12
 """Samples to a transaction: few enough that people saving masks hardly wait."""
+PIXELS_AT_ONCE = 500_000_000
+"""Of masks in memory. Larger samples are merged one after another."""
+LINGER_SECONDS = 1.0
 STALE = "A mask was submitted after the ground truth was made."
 WITHDRAWN = "Its ground truth was withdrawn."
 
 
 def votes_changed(campaign: Campaign, item_id: int, *, submitted: bool = False) -> None:
     """Note, with the campaign locked, that an item has other masks now. Does no image work."""
-    item = Item.objects.get(pk=item_id)
+    [item] = _item(item_id)
     item.edition += 1
     if submitted and (item.state == State.DONE or item.truth_id):
         current = Sample.objects.filter(pk=item.sample_id).values("ground_truth")
@@ -35,11 +40,21 @@ def votes_changed(campaign: Campaign, item_id: int, *, submitted: bool = False) 
         if item.state == State.DONE:
             item.state, item.reason = State.REVIEW, STALE
     waiting = item.state == State.LABELLING and not item.gold
-    drawn = item.handed_in().filter(from_gaze=False)
-    item.due |= not waiting or item.taken == item.wanted == drawn.count()
-    item.save(update_fields=["edition", "state", "reason", "due"])
+    item.due |= not waiting or item.taken == item.wanted == len(_drawn(item_id))
+    bulk.save_columns([item], ["edition", "state", "reason", "due"])
     if item.due:
         request_merge(campaign)
+
+
+@prepared
+def _item(pk: int) -> QuerySet[Item]:
+    return Item.objects.filter(pk=pk)
+
+
+@prepared
+def _drawn(item_id: int) -> QuerySet[Assignment, int]:
+    turns = Assignment.objects.filter(item=item_id, status=Assignment.Status.SUBMITTED)
+    return turns.filter(from_gaze=False).values_list("pk", flat=True)
 
 
 def reconsider(campaign: Campaign, items: QuerySet[Item]) -> None:
@@ -48,14 +63,19 @@ def reconsider(campaign: Campaign, items: QuerySet[Item]) -> None:
         request_merge(campaign)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def request_merge(campaign: Campaign) -> None:
     """One job serves a campaign until nothing is due, however many masks arrive meanwhile."""
-    row = Campaign.objects.filter(pk=campaign.pk)
-    if not Job.objects.filter(pk__in=row.values("merge_job"), status__in=ACTIVE).exists():
+    if not _active_job(campaign.pk):
         function, params = f"{__name__}.merge_due", {"campaign_id": campaign.pk}
         job = start_job([campaign.dataset], function, f"Merge {campaign}", params, routine=True)
-        row.update(merge_job=job)
+        Campaign.objects.filter(pk=campaign.pk).update(merge_job=job)
+
+
+@prepared
+def _active_job(campaign_id: int) -> QuerySet[Campaign, int]:
+    row = Campaign.objects.filter(pk=campaign_id, merge_job__status__in=ACTIVE)
+    return row.values_list("merge_job", flat=True)
 
 
 @dataclass
@@ -75,26 +95,35 @@ class _Outcome:
 
 
 def merge_due(job: JobContext, campaign_id: int) -> dict[str, Any]:
-    """The job. It ends in the transaction that finds nothing due, so no submission is missed."""
-    done, total = 0, Item.objects.filter(campaign=campaign_id, due=True).count()
+    """The job. It ends in the transaction that finds nothing due, so no submission is missed.
+
+    While masks keep arriving it stays, since a new process costs more than many merges.
+    """
+    due = Item.objects.filter(campaign=campaign_id, due=True)
+    done, total, newest = 0, due.count(), Submission.objects.last()
     while True:
-        with job.atomic():
-            campaign = Campaign.lock(campaign_id)
-            work = _due(campaign)
-            if not work:
-                job.finish({"samples": done})
-                return {"samples": done}
-        outcomes = list(in_threads(_assess, work))
-        with job.atomic():
-            _record(Campaign.lock(campaign_id), outcomes)
-        done += len(work)
-        job.progress(done, max(total, done), "Merging")
+        if work := _read(due):
+            size = max(o.item.sample.height * o.item.sample.width * len(o.raters) for o in work)
+            each = in_threads if size * THREADS <= PIXELS_AT_ONCE else map
+            outcomes = list(each(_assess, work))
+            with job.atomic():
+                _record(Campaign.lock(campaign_id), outcomes)
+            done += len(work)
+            job.progress(done, max(total, done), "Merging")
+        elif newest != (newest := Submission.objects.last()):
+            time.sleep(LINGER_SECONDS)
+        else:
+            with job.atomic():
+                if not due.exists():
+                    job.finish({"samples": done})
+                    return {"samples": done}
 
 
-def _due(campaign: Campaign) -> list[_Outcome]:
+def _read(due: QuerySet[Item]) -> list[_Outcome]:
+    """Needs no lock: an item is read before its masks, and its edition tells of any change."""
     submitted = Assignment.objects.filter(status=Assignment.Status.SUBMITTED)
     raters = Prefetch("assignments", submitted.select_related("latest__mask").order_by("pk"))
-    items = campaign.items.filter(due=True).select_related("sample__ground_truth__mask")
+    items = due.select_related("campaign", "sample__ground_truth__mask")
     withdrawals = GroundTruth.objects.filter(sample=OuterRef("sample"), method=truth.WITHDRAWN)
     chunk = items.annotate(withdrawn=Exists(withdrawals)).prefetch_related(raters)[:CHUNK]
     return [_Outcome(item, list(item.assignments.all()), item.withdrawn) for item in chunk]
@@ -151,7 +180,7 @@ def _record(campaign: Campaign, outcomes: list[_Outcome]) -> None:
         item.due = False
         items.append(item)
         raters += outcome.raters
-    decision = ["due", "wanted", "state", "reason", "truth_id"]
+    decision = ["due", "wanted", "state", "reason", "truth"]
     bulk.save_columns(items, [*assessment.ITEM_FIGURES, *decision])
     bulk.save_columns(raters, assessment.RATER_FIGURES)
     people.lift_all(

@@ -6,6 +6,7 @@ from annotation import bulk
 from annotation.models import Assignment, Campaign, Item, Seat
 from datasets.models import Blindfold, Dataset, Role
 from msod_site.accounts.models import User
+from msod_site.prepared import first, prepared
 
 
 def teams(dataset: Dataset, campaigns: list[Campaign]) -> dict[int, set[int]]:
@@ -27,7 +28,12 @@ def raters_of(campaign: Campaign) -> QuerySet[User]:
 
 
 def seat_of(campaign: Campaign, user: User) -> Seat | None:
-    return campaign.seats.filter(user=user).first()
+    return first(_seat(campaign.pk, user.pk))
+
+
+@prepared
+def _seat(campaign_id: int, user_id: int) -> QuerySet[Seat]:
+    return Seat.objects.filter(campaign=campaign_id, user=user_id)
 
 
 def takes_part(campaign: Campaign, role: Role | None, seat: Seat | None) -> bool:

@@ -1,10 +1,9 @@
 """Handing out first the samples that a model was least sure of."""
 
-from collections import defaultdict
-
 from django.db import transaction
 from django.db.models import Q
 
+from annotation import bulk
 from annotation.models import Campaign, Item
 from datasets.models import Mask
 
@@ -22,8 +21,5 @@ def least_certain_first(campaign: Campaign) -> None:
     waiting = campaign.items.filter(state=Item.State.LABELLING, gold=False, taken=0)
     items = list(waiting.values_list("pk", "sample", "batch"))
     items.sort(key=lambda item: -(doubts.get(item[1]) or 0))
-    moves = defaultdict(list)
-    for (pk, _, _), batch in zip(items, sorted(item[2] for item in items), strict=True):
-        moves[batch].append(pk)
-    for batch, moved in moves.items():
-        Item.objects.filter(pk__in=moved).update(batch=batch)
+    places = zip(items, sorted(item[2] for item in items), strict=True)
+    bulk.set_each(Item, "batch", [(new, pk) for (pk, _, old), new in places if new != old])

@@ -5,15 +5,17 @@ from collections.abc import Iterable
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation import merging, people, queue, review
+from annotation import bulk, merging, people, queue, review
 from annotation.models import Assignment, Campaign, Submission
 from datasets import truth
 from datasets.access import role_in
 from datasets.models import Mask, Role
 from msod_site.errors import UserError
+from msod_site.prepared import prepared
 
 Status = Assignment.Status
 
@@ -33,22 +35,37 @@ def submit(
     """
     if not math.isfinite(active_seconds) or active_seconds < 0:
         raise UserError("The time spent on a sample must be a number of seconds, 0 or more.")
-    mask = truth.store_mask(assignment.sample, labels, Mask.Origin.DRAWN, assignment.user)
+    mask = store_drawn(assignment, labels)
     with transaction.atomic():
-        campaign = Campaign.lock(assignment.campaign_id)
-        row = Assignment.objects.filter(pk=assignment.pk)
-        assignment.status, earlier, archived = row.values_list(
-            "status", "active_seconds", "sample__archived"
-        ).get()
-        _check(campaign, assignment, archived)
-        assignment.active_seconds = earlier + active_seconds
-        submission = record(assignment, mask, note, aids, active_seconds)
-        if assignment.item_id is None:  # A correction
-            review.finish_correction(assignment, submission)
-        else:
-            merging.votes_changed(campaign, assignment.item_id, submitted=True)
-            queue.move_on(assignment)
+        return hand_in(assignment, mask, note, aids, active_seconds)
+
+
+def store_drawn(assignment: Assignment, labels: np.ndarray) -> Mask:
+    """The half of `submit` that belongs outside a transaction."""
+    return truth.store_mask(assignment.sample, labels, Mask.Origin.DRAWN, assignment.user)
+
+
+def hand_in(
+    assignment: Assignment, mask: Mask, note: str, aids: Iterable[str], active_seconds: float
+) -> Submission:
+    """The half of `submit` that belongs inside one."""
+    campaign = Campaign.lock(assignment.campaign_id)
+    [(assignment.status, earlier, archived)] = _standing(assignment.pk)
+    _check(campaign, assignment, archived)
+    assignment.active_seconds = earlier + active_seconds
+    submission = record(assignment, mask, note, aids, active_seconds)
+    if assignment.item_id is None:  # A correction
+        review.finish_correction(assignment, submission)
+    else:
+        merging.votes_changed(campaign, assignment.item_id, submitted=True)
+        queue.move_on(assignment)
     return submission
+
+
+@prepared
+def _standing(pk: int) -> QuerySet[Assignment, tuple[str, float, bool]]:
+    row = Assignment.objects.filter(pk=pk)
+    return row.values_list("status", "active_seconds", "sample__archived")
 
 
 def record(
@@ -59,11 +76,11 @@ def record(
     Call with the campaign locked, and then tell `merging.votes_changed`.
     """
     mask.save()
-    turn.latest = turn.submissions.create(
-        mask=mask, note=note, aids=sorted(set(aids)), active_seconds=active_seconds
+    turn.latest = Submission.objects.create(
+        assignment=turn, mask=mask, note=note, aids=sorted(set(aids)), active_seconds=active_seconds
     )
     turn.status, turn.touched_at = Status.SUBMITTED, timezone.now()
-    turn.save(update_fields=["latest", "status", "touched_at", "active_seconds"])
+    bulk.save_columns([turn], ["latest", "status", "touched_at", "active_seconds"])
     return turn.latest
 
 

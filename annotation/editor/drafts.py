@@ -5,16 +5,19 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation import queue, submissions
+from annotation import bulk, queue, submissions
 from annotation.editor import inputs, runs
 from annotation.models import Assignment, Draft
 from msod_site.errors import UserError
+from msod_site.prepared import first, prepared
 
 AIDS = ("wand", "superpixels", "sam", "proposal", "gaze")
 LONGEST_NOTE = 2000
 _TOUCH_EVERY = timedelta(minutes=1)
+_COLUMNS = [field.name for field in Draft._meta.concrete_fields if not field.primary_key]
 _YEAR = 365 * 24 * 3600
 
 
@@ -73,7 +76,7 @@ def _version(sent: dict[str, Any]) -> Version:
 
 def current(assignment: Assignment) -> Draft:
     """The saved draft, or else an unsaved one with what the canvas starts from."""
-    if saved := Draft.objects.filter(assignment=assignment).first():
+    if saved := first(_saved(assignment.pk)):
         return saved
     sample, latest = assignment.sample, assignment.latest
     start = latest.mask if latest else assignment.start_mask
@@ -90,7 +93,7 @@ def current(assignment: Assignment) -> Draft:
 def save(assignment: Assignment, write: Write) -> Draft:
     """Taken whatever has become of the assignment, since the person may yet get it back."""
     with transaction.atomic():
-        draft = _store(assignment, write)
+        draft = _store(_updated(assignment, write))
         lapsing = timezone.now() - assignment.touched_at > _TOUCH_EVERY
         if lapsing or assignment.started_at is None:
             queue.touch(assignment)
@@ -98,27 +101,37 @@ def save(assignment: Assignment, write: Write) -> Draft:
 
 
 def submit(assignment: Assignment, write: Write) -> Draft:
-    """The draft is saved first, so that it survives a refusal. A repeat adds no submission."""
-    with transaction.atomic():
-        draft = _store(assignment, write)
-    if draft.submitted and assignment.status == Assignment.Status.SUBMITTED:
-        return draft
-    submissions.submit(
-        assignment,
-        runs.decode(draft.runs, assignment.sample.height, assignment.sample.width),
-        note=draft.note,
-        aids=draft.aids,
-        active_seconds=max(draft.seconds - assignment.active_seconds, 0),
-    )
-    Draft.objects.filter(pk=draft.pk, writer=draft.writer, count=draft.count).update(submitted=True)
-    return draft
+    """If the mask is refused, the draft is still saved. A repeat adds no submission."""
+    labels = runs.decode(write.runs, assignment.sample.height, assignment.sample.width)
+    try:
+        mask = submissions.store_drawn(assignment, labels)
+        with transaction.atomic():
+            draft = _updated(assignment, write)
+            repeat = draft.submitted and assignment.status == Assignment.Status.SUBMITTED
+            if not repeat:
+                if draft.runs != write.runs:
+                    raise UserError("The mask was changed after you submitted it. Submit it again.")
+                seconds = max(draft.seconds - assignment.active_seconds, 0)
+                submissions.hand_in(assignment, mask, draft.note, draft.aids, seconds)
+                draft.submitted = True
+            return _store(draft)
+    except (UserError, OSError):
+        with transaction.atomic():
+            _store(_updated(assignment, write))
+        raise
 
 
-def _store(assignment: Assignment, write: Write) -> Draft:
-    draft = Draft.objects.select_for_update().filter(assignment=assignment).first()
+@prepared
+def _saved(assignment_id: int) -> QuerySet[Draft]:
+    return Draft.objects.filter(assignment=assignment_id)
+
+
+def _updated(assignment: Assignment, write: Write) -> Draft:
+    """The draft with the write in it, unless it is newer than that. Not yet saved."""
+    draft = first(_saved(assignment.pk))
     unchanged = draft is not None and (draft.runs, draft.note) == (write.runs, write.note)
     if draft is None:
-        draft = Draft(assignment=assignment)
+        draft = Draft(assignment_id=assignment.pk)
     elif draft.writer == write.version.writer:
         # Its base may be old if an answer was lost, but a tab can't be in conflict with itself.
         if write.version.count <= draft.count:
@@ -130,5 +143,12 @@ def _store(assignment: Assignment, write: Write) -> Draft:
     draft.aids = sorted({*draft.aids, *write.aids})
     draft.seconds = max(draft.seconds, write.seconds)
     draft.submitted &= unchanged
-    draft.save(force_insert=draft._state.adding)
+    return draft
+
+
+def _store(draft: Draft) -> Draft:
+    if draft._state.adding:
+        bulk.insert_like(draft, ["assignment_id"], [[draft.assignment_id]])
+    else:
+        bulk.save_columns([draft], _COLUMNS)
     return draft

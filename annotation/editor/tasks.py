@@ -1,15 +1,18 @@
 """What the page is told about an assignment. A gold sample's reads like any other's."""
 
+from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
 from annotation.editor import drafts
-from annotation.models import Assignment, Draft
+from annotation.models import Assignment, Draft, Submission
 from datasets.imaging.views import views_of
 from datasets.models import Mask
 from datasets.views.spectra import band_labels
+from msod_site.prepared import prepared
 
 
 def describe(assignment: Assignment) -> dict[str, Any]:
@@ -52,8 +55,13 @@ def describe_draft(draft: Draft) -> dict[str, Any]:
 
 
 def history(assignment: Assignment) -> list[dict[str, Any]]:
-    rows = assignment.submissions.order_by("-pk").values_list("pk", "created_at", "mask__coverage")
-    return [{"id": pk, "at": at, "coverage": coverage} for pk, at, coverage in rows]
+    return [{"id": pk, "at": at, "coverage": share} for pk, at, share in _past(assignment.pk)]
+
+
+@prepared
+def _past(assignment_id: int) -> QuerySet[Submission, tuple[int, datetime, float]]:
+    rows = Submission.objects.filter(assignment=assignment_id).order_by("-pk")
+    return rows.values_list("pk", "created_at", "mask__coverage")
 
 
 def gaze_url(assignment: Assignment) -> str:

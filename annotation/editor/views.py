@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,12 +14,13 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 
 from annotation import queue, submissions
 from annotation.editor import drafts, inputs, runs, tasks
-from annotation.editor.access import assignment_view, own_assignments
+from annotation.editor.access import DESCRIBED, assignment_view
 from annotation.models import Assignment, Campaign, Draft
 from datasets import tags
 from datasets.access import MemberRequest, dataset_view
 from datasets.models import Dataset, Role
 from msod_site.errors import UserError
+from msod_site.prepared import prepared
 
 LOOK_AHEAD = 3
 """How many assignments a person holds: the one on screen, and those being got ready."""
@@ -28,7 +30,7 @@ _MODULES = sorted(path.relative_to(_STATIC).as_posix() for path in _STATIC.glob(
 
 @dataset_view(Role.ANNOTATOR)
 def label(request: MemberRequest, dataset: Dataset, campaign_id: int) -> HttpResponse:
-    campaign = get_object_or_404(Campaign, pk=campaign_id, dataset=dataset)
+    campaign = _find_campaign(dataset, campaign_id)
     if upcoming := queue.upcoming(campaign, request.user, 1):
         return _page(request, upcoming[0])
     messages.info(request, f'There is nothing for you to label in "{campaign}" just now.')
@@ -61,18 +63,39 @@ def _page(request: MemberRequest, assignment: Assignment) -> HttpResponse:
 @dataset_view(Role.ANNOTATOR, "POST")
 def upcoming(request: MemberRequest, dataset: Dataset, campaign_id: int) -> JsonResponse:
     """What comes next for the person, and the addresses of what they last submitted."""
-    campaign = get_object_or_404(Campaign, pk=campaign_id, dataset=dataset)
-    ahead = queue.upcoming(campaign, request.user, LOOK_AHEAD)
-    own = own_assignments(request).filter(campaign=campaign, is_correction=False)
-    loaded = own.in_bulk([assignment.pk for assignment in ahead])
-    done = own.filter(status=Assignment.Status.SUBMITTED)
+    campaign, user = _find_campaign(dataset, campaign_id), request.user
+    ahead = _ahead(user.pk, campaign.pk) if queue.upcoming(campaign, user, LOOK_AHEAD) else []
     return JsonResponse(
         {
-            "tasks": [tasks.describe(loaded[assignment.pk]) for assignment in ahead],
-            "done": list(done.order_by("started_at", "pk").values_list("pk", flat=True)),
-            "left": queue.left_for(request.user, request.role, [campaign])[campaign.pk],
+            "tasks": [tasks.describe(assignment) for assignment in ahead],
+            "done": _done(user.pk, campaign.pk),
+            "left": queue.left_for(user, request.role, [campaign])[campaign.pk],
         }
     )
+
+
+def _find_campaign(dataset: Dataset, campaign_id: int) -> Campaign:
+    if found := _campaign(dataset.pk, campaign_id):
+        return found[0]
+    raise Http404
+
+
+@prepared
+def _campaign(dataset_id: int, pk: int) -> QuerySet[Campaign]:
+    return Campaign.objects.filter(dataset=dataset_id, pk=pk)
+
+
+@prepared
+def _ahead(user_id: int, campaign_id: int) -> QuerySet[Assignment]:
+    held = queue.in_hand(user_id).filter(campaign=campaign_id)
+    return held.select_related(*DESCRIBED)[:LOOK_AHEAD]
+
+
+@prepared
+def _done(user_id: int, campaign_id: int) -> QuerySet[Assignment, int]:
+    own = Assignment.objects.filter(user=user_id, campaign=campaign_id, is_correction=False)
+    done = own.filter(status=Assignment.Status.SUBMITTED).order_by("started_at", "pk")
+    return done.values_list("pk", flat=True)
 
 
 @assignment_view()

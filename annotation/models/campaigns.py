@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from datasets.models import Dataset, GroundTruth, Sample
 from msod_site.jobs.models import Job
+from msod_site.prepared import prepared
 
 if TYPE_CHECKING:
     from annotation.models.work import Assignment
@@ -66,8 +67,15 @@ class Campaign(models.Model):
 
     @classmethod
     def lock(cls, pk: int) -> "Campaign":
-        """Read afresh. Call first in a transaction, so that a campaign's writers take turns."""
-        return cls.objects.select_for_update(of=["self"]).select_related("dataset").get(pk=pk)
+        """Read afresh. Call first in a transaction, in which nobody else can change it."""
+        if found := _campaign(pk):
+            return found[0]
+        raise cls.DoesNotExist
+
+
+@prepared
+def _campaign(pk: int) -> "models.QuerySet[Campaign]":
+    return Campaign.objects.select_related("dataset").filter(pk=pk)
 
 
 class Seat(models.Model):
