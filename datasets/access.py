@@ -8,12 +8,12 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from datasets.models import Dataset, Mask, Role, Sample
+from datasets.models import Dataset, Mask, Membership, Role, Sample
 from msod_site.accounts.models import User
+from msod_site.prepared import first, prepared
 
 View = Callable[..., HttpResponseBase]
 
@@ -29,10 +29,21 @@ class MemberRequest(HttpRequest):
     is_admin: bool
 
 
+@prepared
+def _dataset(pk: int) -> QuerySet[Dataset]:
+    return Dataset.objects.filter(pk=pk)
+
+
+@prepared
+def _role(dataset_id: int, user_id: int) -> QuerySet[Membership, int]:
+    memberships = Membership.objects.filter(dataset=dataset_id, user=user_id)
+    return memberships.values_list("role", flat=True)
+
+
 def role_in(dataset: Dataset, user: User) -> Role | None:
     if user.is_superuser:
         return Role.ADMIN
-    role = dataset.memberships.filter(user=user).values_list("role", flat=True).first()
+    role = first(_role(dataset.pk, user.pk))
     return None if role is None else Role(role)
 
 
@@ -53,9 +64,8 @@ def dataset_view(at_least: Role, *methods: str) -> Callable[[View], View]:
 
         @wraps(view)
         def guarded(request: MemberRequest, dataset_id: int, **kwargs: Any) -> HttpResponseBase:
-            dataset = get_object_or_404(Dataset, pk=dataset_id)
-            role = role_in(dataset, request.user)
-            if role is None:
+            dataset = first(_dataset(dataset_id))
+            if dataset is None or (role := role_in(dataset, request.user)) is None:
                 raise Http404
             request.dataset, request.role = dataset, role
             request.is_reviewer, request.is_admin = role >= Role.REVIEWER, role >= Role.ADMIN
@@ -85,8 +95,15 @@ def withheld_among(user: User, sample_ids: Iterable[int]) -> set[int]:
     return set(withheld_from(user).filter(pk__in=sample_ids).values_list("pk", flat=True))
 
 
+def withheld_here(request: MemberRequest, sample_ids: Iterable[int]) -> set[int]:
+    """`withheld_among`, for samples of the request's dataset. Most reviewers need no search."""
+    if request.is_reviewer and not request.user.blindfolds.exists():
+        return set()
+    return withheld_among(request.user, sample_ids)
+
+
 def may_see(request: MemberRequest, mask: Mask) -> bool:
-    return mask.author_id == request.user.pk or not withheld_among(request.user, [mask.sample_id])
+    return mask.author_id == request.user.pk or not withheld_here(request, [mask.sample_id])
 
 
 def require_sight(user: User, sample_ids: Iterable[int]) -> None:

@@ -8,15 +8,22 @@ from msod_site.accounts.models import User
 Topic = AuditEntry.Topic
 
 
-def record(dataset_id: int, user: User | None, topic: Topic, subject: object, change: str) -> None:
-    """Call inside the transaction that makes the change."""
-    AuditEntry.objects.create(
+def entry(
+    dataset_id: int, user: User | None, topic: Topic, subject: object, change: str
+) -> AuditEntry:
+    """Unsaved, for writing many at once."""
+    return AuditEntry(
         dataset_id=dataset_id,
         actor=user.username if user else "",
         topic=topic,
         subject=str(subject)[:300],
         change=change,
     )
+
+
+def record(dataset_id: int, user: User | None, topic: Topic, subject: object, change: str) -> None:
+    """Call inside the transaction that makes the change."""
+    entry(dataset_id, user, topic, subject, change).save()
 
 
 def entries(dataset: Dataset, topic: str = "", text: str = "") -> QuerySet[AuditEntry]:

@@ -25,7 +25,7 @@ class SampleFilter(forms.Form):
     """The fixed filters, and one for each of the dataset's facets."""
 
     q = forms.CharField(label="Name", required=False, widget=forms.SearchInput)
-    truth = _choice("Ground truth", ("yes", "Has it"), ("no", "Lacks it"))
+    truth = _choice("Ground truth", ("yes", "With ground truth"), ("no", "Without ground truth"))
     kind = _choice("Kind", *Sample.KINDS.items())
     alignment = _choice("Alignment", *Alignment.choices[1:])
     archived = forms.BooleanField(required=False)
@@ -43,7 +43,7 @@ class SampleFilter(forms.Form):
             del self.fields["truth"], self.fields["batch"]
         self.facets = tags.vocabulary(dataset)
         for facet, values in self.facets.items():
-            choices = [(value, value) for value in values] + [(UNTAGGED, "Untagged")]
+            choices = [(value, value) for value in values] + [(UNTAGGED, f"No {facet}")]
             self.fields[TAG_PREFIX + facet] = _choice(facet.capitalize(), *choices)
         self.order_fields(["q", *(TAG_PREFIX + facet for facet in self.facets)])
 

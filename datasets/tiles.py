@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.urls import reverse
 from django.utils.safestring import mark_safe
 
-from datasets.access import MemberRequest, withheld_among
+from datasets.access import MemberRequest, withheld_here
 from datasets.models import Alignment, Entry, Sample, TagSet
 
 SIDE = 320
@@ -70,8 +70,7 @@ def _tiles(request: MemberRequest, rows: Iterable[tuple[Any, ...]], query: str) 
         for name, *view in (["sample"], ["picture", "rgb"], ["picture", "nir"], ["overlay"])
     )
     small, rows = f"?side={SIDE}", list(rows)
-    sees_all = request.is_reviewer and not request.user.blindfolds.exists()
-    withheld = set() if sees_all else withheld_among(request.user, [row[0] for row in rows])
+    withheld = withheld_here(request, [row[0] for row in rows])
     return [
         Tile(
             pk=pk,

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -29,6 +29,7 @@ class Decoded:
     alpha: np.ndarray | None = None
     palette: np.ndarray | None = None  # (256, 3) uint8; `samples` then holds indices
     lossy: bool = False
+    coarse: bool = False  # so lossy that even large areas of 0 and 1 may have become alike
     bits: int | None = None  # when the file declares fewer than its dtype holds
 
 
@@ -92,18 +93,20 @@ def _decode_bytes(data: bytes) -> Decoded:
         samples = imagecodecs.png_decode(data)
         # Pillow decodes a PNG again to look for EXIF, so ask only when there is some.
         has_exif = b"eXIf" in data[-65536:] or any("exif" in key for key in map(str, image.info))
-        return _split_alpha(samples, _orientation(image) if has_exif else 1, lossy=False)
+        return _split_alpha(samples, _orientation(image) if has_exif else 1)
     lossy = image.format in ("JPEG", "MPO") or (image.format == "WEBP" and b"VP8L" not in data[:64])
     plain = {"1": "L", "CMYK": "RGB", "YCbCr": "RGB"}.get(image.mode)
     samples = np.asarray(image.convert(plain) if plain else image)
-    return _split_alpha(samples, _orientation(image), lossy=lossy)
+    # A JPEG keeps each block's mean in eighths of a level, divided by its table's first number.
+    coarse = lossy and getattr(image, "quantization", {}).get(0, [255])[0] > 8
+    return replace(_split_alpha(samples, _orientation(image)), lossy=lossy, coarse=coarse)
 
 
-def _split_alpha(samples: np.ndarray, orientation: int, *, lossy: bool) -> Decoded:
+def _split_alpha(samples: np.ndarray, orientation: int) -> Decoded:
     samples = np.atleast_3d(samples)
     if samples.shape[2] in (2, 4):
-        return Decoded(samples[..., :-1], orientation, alpha=samples[..., -1], lossy=lossy)
-    return Decoded(samples, orientation, lossy=lossy)
+        return Decoded(samples[..., :-1], orientation, alpha=samples[..., -1])
+    return Decoded(samples, orientation)
 
 
 def _with_palette(image: Image.Image) -> Decoded:

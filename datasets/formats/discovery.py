@@ -11,7 +11,7 @@ from datasets.formats.archives import is_archive
 from datasets.formats.cubes import CubeSource, as_band_files, find_cubes
 from datasets.formats.cubes.finding import ARRAY_FORMATS, single_file
 from datasets.formats.images import IMAGE_SUFFIXES
-from datasets.formats.listing import Problem, is_litter, list_files
+from datasets.formats.listing import Problem, is_litter, list_files, suffix_of
 from datasets.formats.pairing import Capture, pair, place_file
 from datasets.formats.roles import Roles
 from datasets.formats.tag_tables import TABLE_SUFFIXES
@@ -58,8 +58,8 @@ def discover(
     arrays = _arrays(root, paths, roles, band_files)
     consumed = {file for array in arrays for file in array.files}
     paths = [one for one in paths if one not in consumed]
-    images = [one for one in paths if _suffix(one) in IMAGE_SUFFIXES]
-    tables = [one for one in paths if _suffix(one) in TABLE_SUFFIXES]
+    images = [one for one in paths if suffix_of(one) in IMAGE_SUFFIXES]
+    tables = [one for one in paths if suffix_of(one) in TABLE_SUFFIXES]
     captures, rivals = pair(root, images, arrays, roles)
     others = sorted({*paths} - {*images, *tables})
     problems += rivals + [Problem(other, _why_unusable(other)) for other in others]
@@ -82,10 +82,6 @@ def _without_export_extras(paths: list[str]) -> list[str]:
     return paths
 
 
-def _suffix(path: str) -> str:
-    return posixpath.splitext(path)[1].lower()
-
-
 def _with_companions(file: Path, confined: bool) -> list[str]:
     beside = [
         other.name
@@ -97,7 +93,7 @@ def _with_companions(file: Path, confined: bool) -> list[str]:
     own = next((array for array in arrays if file.name in array.files), None)
     if own is None:
         return [file.name]
-    images = {name for name in beside if _suffix(name) in IMAGE_SUFFIXES}
+    images = {name for name in beside if suffix_of(name) in IMAGE_SUFFIXES}
     images -= {name for array in arrays for name in array.files}
     captures, _ = pair(file.parent, sorted(images), arrays, roles)
     return next((capture.paths for capture in captures if capture.cube == own), list(own.files))
@@ -108,7 +104,7 @@ def _arrays(root: Path, paths: list[str], roles: Roles, band_files: str) -> list
     placed = {path: place_file(roles, path) for path in paths}
     masks = {path for path in paths if placed[path].role == "mask"}
     # Numbered masks are no bands, but an ENVI mask needs its header and data kept together.
-    apart = {path for path in masks if _suffix(path) in IMAGE_SUFFIXES | ARRAY_FORMATS.keys()}
+    apart = {path for path in masks if suffix_of(path) in IMAGE_SUFFIXES | ARRAY_FORMATS.keys()}
     rest = [path for path in paths if path not in apart]
     arrays = find_cubes(root, rest)
     if band_files == "auto":
@@ -122,18 +118,18 @@ def _arrays(root: Path, paths: list[str], roles: Roles, band_files: str) -> list
         consumed = {file for array in arrays for file in array.files}
         folders = defaultdict(list)
         for path in rest:
-            if _suffix(path) in IMAGE_SUFFIXES and path not in consumed:
+            if suffix_of(path) in IMAGE_SUFFIXES and path not in consumed:
                 folders[posixpath.dirname(path)].append(path)
         arrays += [as_band_files(root, bands) for bands in folders.values() if len(bands) > 1]
-    saved = [(path, ARRAY_FORMATS.get(_suffix(path))) for path in sorted(apart)]
+    saved = [(path, ARRAY_FORMATS.get(suffix_of(path))) for path in sorted(apart)]
     return arrays + [single_file(path, format) for path, format in saved if format]
 
 
 def _why_unusable(path: str) -> str:
     if is_archive(path):
         return "It is an archive inside the import. Import it by itself."
-    if _suffix(path) in ARRAY_FORMATS:
+    if suffix_of(path) in ARRAY_FORMATS:
         return "It holds no cube: no array in it has rows, columns and bands."
-    if _suffix(path) in (".raw", ".img", ".dat", ".bil", ".bsq", ".bip"):
+    if suffix_of(path) in (".raw", ".img", ".dat", ".bil", ".bsq", ".bip"):
         return "It has no ENVI header (.hdr) of the same name beside it."
     return "It is not an image, a cube or a table of tags."

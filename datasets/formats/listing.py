@@ -1,6 +1,7 @@
 """The files in a folder, without what operating systems leave lying about."""
 
 import os
+import posixpath
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ def is_litter(path: str) -> bool:
         part.startswith((".", "~$")) or part.lower() in _LITTER or ":Zone.Identifier" in part
         for part in path.split("/")
     )
+
+
+def suffix_of(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
 
 
 def safe_relative(path: str) -> str:

@@ -11,6 +11,7 @@ VOID = 255
 NEAR_BLACK = 32
 NOT_A_MASK = "It looks like a photograph, not a mask. Check that the right file is paired."
 _RESAVE = "Save it with the background at 0 and the objects at 255, or at 1, 2, 3 and so on."
+_FAINT = f"The mask is nearly black, with a shape that may be dirt. {_RESAVE}"
 _WHITES = ((200, 255), (4000, 4095), (51400, 65535))
 _DARK_BACKGROUNDS = range(4, 13)  # what editors and colour profiles make of black
 _SOLID = 1.5  # pixels of thickness: more than a speck or a line has
@@ -64,7 +65,11 @@ def _from_dark(grey: np.ndarray, values: np.ndarray, *, lossy: bool) -> np.ndarr
     empty = np.zeros(grey.shape, np.uint8)
     marked = (grey > values[0]).astype(np.uint8)
     if lossy:
-        return marked if values[0] == 0 and values[-1] <= 2 else empty
+        if values[0] == 0 and values[-1] <= 2:
+            return marked
+        if values[0] == 0 and edge_of(marked).mean() < 0.5 and _core_share(marked) > 0.005:
+            raise UserError(_FAINT)  # small ids, blurred
+        return empty
     if values[-1] == 1:
         return marked
     if grey.size >= 256 and np.mean(_regions(grey, values).thickness[1:] >= _SOLID) < 0.5:
@@ -74,7 +79,7 @@ def _from_dark(grey: np.ndarray, values: np.ndarray, *, lossy: bool) -> np.ndarr
     if int(values[0]) in _DARK_BACKGROUNDS and int(values[-1]) in _DARK_BACKGROUNDS:
         if edge_of(marked).mean() > 0.25:
             return empty
-        raise UserError(f"The mask is nearly black, with a shape that may be dirt. {_RESAVE}")
+        raise UserError(_FAINT)
     return _as_ids(grey, values)
 
 
@@ -115,12 +120,16 @@ def is_void_outline(ids: np.ndarray) -> bool:
 def _refuse_dim_objects(grey: np.ndarray, ceiling: int) -> None:
     """Dirt is small or thin, or lies along the frame as a background does."""
     dim = ((grey > 0) & (grey <= ceiling)).astype(np.uint8)
-    core = np.count_nonzero(cv2.erode(dim, np.ones((5, 5), np.uint8))) / grey.size
-    if core > max(0.02, np.mean(grey > ceiling) / 2, edge_of(dim).mean()):
+    if _core_share(dim) > max(0.02, np.mean(grey > ceiling) / 2, edge_of(dim).mean()):
         raise UserError(
             f"The mask has both white areas and large ones of {ceiling} or less, "
             f"and either may be the objects. {_RESAVE}"
         )
+
+
+def _core_share(marked: np.ndarray) -> float:
+    """The share of the frame that is marked, without specks and lines."""
+    return np.count_nonzero(cv2.erode(marked, np.ones((5, 5), np.uint8))) / marked.size
 
 
 def _cut(grey: np.ndarray, values: np.ndarray, regions: _Regions) -> np.ndarray:
@@ -185,6 +194,9 @@ def _histogram(array: np.ndarray) -> np.ndarray:
 
 
 def values_in(array: np.ndarray) -> np.ndarray:
+    low, high = array.min(), array.max()
+    if np.count_nonzero(array == low) + np.count_nonzero(array == high) >= array.size:
+        return np.unique([int(low), int(high)])  # Most masks, and a tenth of the work.
     return np.flatnonzero(_histogram(array)) if array.dtype == np.uint8 else np.unique(array)
 
 

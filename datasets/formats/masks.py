@@ -4,11 +4,11 @@ from functools import reduce
 from pathlib import Path
 
 import cv2
-import imagecodecs
 import numpy as np
 
+from datasets.formats import plain_png
 from datasets.formats.decoding import decode, refusing_damage
-from datasets.formats.images import encode_png, is_nearly_grey, upright
+from datasets.formats.images import is_nearly_grey, upright
 from datasets.formats.mask_values import (
     NEAR_BLACK,
     NOT_A_MASK,
@@ -31,6 +31,11 @@ def read_mask(path: Path) -> np.ndarray:
     """uint8 (rows, columns), upright. A binary mask comes back as 0 and 1."""
     decoded = decode(path)
     samples = decoded.samples[..., :3]
+    if decoded.coarse and decoded.alpha is None and samples.max() < NEAR_BLACK:
+        raise UserError(
+            "The mask is black and heavily compressed, so it may be empty, or may have had "
+            "objects of 1 that the compression erased. Save it as PNG."
+        )
     if decoded.palette is None:
         labels = _from_channels(samples, decoded.alpha, lossy=decoded.lossy)
     else:
@@ -80,13 +85,13 @@ def looks_inverted(labels: np.ndarray) -> bool:
 
 
 def encode_mask(labels: np.ndarray) -> bytes:
-    return encode_png(labels.astype(np.uint8, copy=False))
+    return plain_png.encode_labels(labels)
 
 
 def decode_mask(data: bytes) -> np.ndarray:
     """The exact inverse of `encode_mask`. Files from elsewhere go through `read_mask`."""
     with refusing_damage("stored mask"):
-        return imagecodecs.png_decode(data)
+        return plain_png.decode(data)
 
 
 def _from_palette(indices: np.ndarray, palette: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:

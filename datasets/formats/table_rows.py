@@ -45,7 +45,7 @@ def read_lines(path: Path, is_header: IsHeader) -> list[Line]:
         raise UserError("This kind of spreadsheet can't be read. Save it as .xlsx or CSV.")
     if path.suffix.lower() == ".xlsx" or zipfile.is_zipfile(path):
         return _from_workbook(path, is_header)
-    return _from_text(path, is_header)
+    return text_lines(text_of(path.read_bytes()), is_header)
 
 
 def _check_size(size: int) -> None:
@@ -84,8 +84,8 @@ def _is_title(block: list[Line], later: Line) -> bool:
     return first.filled == 2 and (caption or set_apart) and first.cells != later.cells
 
 
-def _from_text(path: Path, is_header: IsHeader) -> list[Line]:
-    text = text_of(path.read_bytes())
+def text_lines(text: str, is_header: IsHeader) -> list[Line]:
+    """`read_lines`, for text with any usual separator."""
     stated = re.match(r'"?sep=(.)"?\s*?[\r\n]', text, re.IGNORECASE)
     separator = stated[1] if stated else _separator(text, is_header)
     return _checked(_from_header(list(_split(text, separator)), is_header), separator)

@@ -33,6 +33,11 @@ def fingerprint(image: np.ndarray) -> bytes:
     return np.packbits(cv2.dct(evened)[1:17, 1:17] > 0).tobytes()
 
 
+def fingerprints_of(*views: np.ndarray | None) -> list[str]:
+    """As a revision keeps them: in hex, one for each view that the sample has."""
+    return [fingerprint(view).hex() for view in views if view is not None]
+
+
 def _thumbnail(image: np.ndarray) -> np.ndarray:
     if max(image.shape) > 1200:  # a sample of the pixels is enough
         image = cv2.resize(image, (640, 640))

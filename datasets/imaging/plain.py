@@ -60,17 +60,13 @@ def _images(root: Path, capture: Capture) -> Scene:
     if "nir" in paths:
         with naming(capture.files["nir"]):
             pictures["nir"] = read_image(paths["nir"])
-    hashes, locate = _hashed(paths)
-    return Scene(join_views(pictures, hashes).spec, locate)
+    spec = join_views(pictures, {role: hash_file(path) for role, path in paths.items()}).spec
+    return Scene.from_pictures(spec, dict(zip(spec["files"], pictures.values(), strict=True)))
 
 
 def _cube(root: Path, source: CubeSource, scratch: Path) -> Scene:
     with open_cube(root, source) as cube:
         paths = write_arrays({"cube": cube} | open_references(root, source, cube), scratch)
-    hashes, locate = _hashed(paths)
-    return Scene(cube_spec(cube, cube.settings, hashes), locate)
-
-
-def _hashed(paths: dict[str, Path]) -> tuple[dict[str, str], Callable[[str], Path]]:
     hashes = {slot: hash_file(path) for slot, path in paths.items()}
-    return hashes, {hashes[slot]: path for slot, path in paths.items()}.__getitem__
+    located = {hashes[slot]: path for slot, path in paths.items()}
+    return Scene(cube_spec(cube, cube.settings, hashes), located.__getitem__)

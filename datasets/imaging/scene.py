@@ -67,17 +67,23 @@ class Scene:
         height, width = views["rgb"].shape[:2]
         kind: Kind = "pair" if "nir" in views else "rgb"
         spec = SceneSpec(kind=kind, height=height, width=width, bands=2 + len(views), files={})
+        return cls.from_pictures(spec, pictures)
+
+    @classmethod
+    def from_pictures(cls, spec: SceneSpec, pictures: dict[str, Picture]) -> "Scene":
+        """An image or a pair that is decoded already, by the slots of the spec's files."""
         scene = cls(spec, Path)
         scene._planes = ImagePlanes(list(pictures), pictures.__getitem__)
         return scene
 
     @cached_property
     def _planes(self) -> ImagePlanes | CubePlanes:
-        files = self.spec["files"]
+        # Not `self`, whose cycle would keep the pixels until a full garbage collection.
+        files, locate = self.spec["files"], self._locate
         if self.kind != "cube":
-            return ImagePlanes(list(files), lambda slot: read_image(self._locate(files[slot])))
+            return ImagePlanes(list(files), lambda slot: read_image(locate(files[slot])))
         arrays: dict[str, np.ndarray] = {
-            slot: np.load(self._locate(files[slot]), mmap_mode="r", allow_pickle=False)
+            slot: np.load(locate(files[slot]), mmap_mode="r", allow_pickle=False)
             for slot in ("cube", "dark", "white")
             if slot in files
         }

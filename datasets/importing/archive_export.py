@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from datasets import audit, tags
+from datasets import tags
 from datasets.formats import limits
 from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.exports.archive import Archive, find_archive, hashes_of, read_archive
@@ -18,12 +18,11 @@ from datasets.formats.fixations import Fixations, decode_fixations
 from datasets.formats.listing import list_files
 from datasets.formats.masks import decode_mask
 from datasets.imaging import alignment
-from datasets.imaging.duplicates import fingerprint
+from datasets.imaging.duplicates import fingerprints_of
 from datasets.imaging.scene import Scene
-from datasets.importing import archive_gaze
+from datasets.importing import archive_gaze, rows
 from datasets.importing.plan import unpacked
-from datasets.importing.undo import snapshot
-from datasets.models import Alignment, Dataset, Import, Mask, Sample, Version
+from datasets.models import Alignment, Dataset, GroundTruth, Import, Mask, Sample, TagSet, Version
 from datasets.models.versions import Signature
 from datasets.names import fold
 from datasets.versions.about import TERMS
@@ -36,8 +35,6 @@ from msod_site.jobs.context import JobContext
 from msod_site.parallel import in_threads
 from msod_site.storage import blobs
 from msod_site.storage.hashes import hash_file
-
-_PER_COMMIT = 40
 
 
 @dataclass
@@ -79,11 +76,11 @@ def store(job: JobContext, batch: Import, archive: Archive) -> dict[str, Any]:
     # What people did to the samples since an earlier import of this version must stand.
     version = batch.dataset.versions.filter(hash=archive.header["hash"]).first()
     entries = []
-    for start in range(0, len(checked), _PER_COMMIT):
+    for start in range(0, len(checked), rows.SAMPLES_PER_COMMIT):
         job.progress(start, len(checked), "Adding the samples")
         with job.atomic():
-            for one in checked[start : start + _PER_COMMIT]:
-                entries.append(_save(batch, one, counts, repeated=version is not None))
+            part = checked[start : start + rows.SAMPLES_PER_COMMIT]
+            entries += _save(batch, part, counts, repeated=version is not None)
     with job.atomic():
         _adopt_words(batch.dataset, archive.header["about"])
         if version is None:
@@ -116,9 +113,9 @@ def _check(
 
 def _refuse_namesakes(dataset: Dataset, samples: list[FrozenSample]) -> None:
     """A name is part of the hash, so a sample can't be renamed to make room."""
-    rows = dataset.samples.values_list("key", "name", "current__spec")
+    here = dataset.samples.values_list("key", "name", "current__spec")
     known = {
-        key: (name, main_file(spec), spec["height"], spec["width"]) for key, name, spec in rows
+        key: (name, main_file(spec), spec["height"], spec["width"]) for key, name, spec in here
     }
     for sample in samples:
         with naming(sample.name), refusing_damage("sample"):
@@ -143,7 +140,6 @@ def _read(paths: dict[str, Path], sample: FrozenSample) -> _Checked:
         limits.check_cube(*shape, spec["bands"], 1)
         scene = Scene(spec, paths.__getitem__)
         rgb, nir = scene.rgb(), scene.nir()
-        views = [view for view in (rgb, nir) if view is not None]
         masks = {
             sha256: decode_mask(paths[sha256].read_bytes())
             for sha256 in filter(None, [sample.mask, sample.soft_map, *sample.raters.values()])
@@ -152,7 +148,7 @@ def _read(paths: dict[str, Path], sample: FrozenSample) -> _Checked:
             (m.shape, m.dtype) != (shape, "u1") for m in masks.values()
         ):
             raise UserError("Its picture or one of its masks has the wrong size or depth.")
-        checked = _Checked(sample, [fingerprint(view).hex() for view in views], _alignment(scene))
+        checked = _Checked(sample, fingerprints_of(rgb, nir), _alignment(scene))
         if spec["kind"] == "pair" and nir is not None and not checked.alignment:
             checked.alignment = alignment.check(rgb, nir)
         checked.coverage = {key: np.count_nonzero(m) / m.size for key, m in masks.items()}
@@ -169,73 +165,94 @@ def _alignment(scene: Scene) -> str:
     return Alignment.ACCEPTED if moved else Alignment.NONE
 
 
-def _save(batch: Import, checked: _Checked, counts: Counter[str], *, repeated: bool) -> EntryRow:
-    """Bring a sample to the archive's state, as any import would, and return its entry."""
-    frozen = checked.sample
-    tagset = tags.tagset_for(frozen.tags)
-    sample, added = batch.dataset.samples.get_or_create(
+def _save(
+    batch: Import, part: list[_Checked], counts: Counter[str], *, repeated: bool
+) -> list[EntryRow]:
+    """Bring samples to the archive's state, as any import would, and return their entries."""
+    samples = batch.dataset.samples.select_related("tagset", "current", "ground_truth__mask")
+    known = {one.key: one for one in samples.filter(key__in=[fold(c.sample.name) for c in part])}
+    tagset_for = cache(lambda pairs: _tagset(batch.dataset, dict(pairs)))
+    changes = []
+    for one in part:
+        change = rows.Change(known.get(fold(one.sample.name)) or _new_sample(batch, one.sample))
+        change.revive()
+        if not repeated or change.before is None:
+            present = change.sample.tags if change.before else {}
+            change.sample.tagset = tagset_for(frozenset((present | one.sample.tags).items()))
+            _update(change, one)
+        changes.append(change)
+    counts += rows.save(batch, changes) + rows.states(changes)
+    entries: list[EntryRow] = []
+    for one, change in zip(part, changes, strict=True):
+        frozen, sample, gaze = one.sample, change.sample, None
+        if change.truth:
+            _add_raters(change.truth, one)
+        if repeated:
+            continue
+        if frozen.gaze and one.points is not None:
+            gaze = archive_gaze.save(sample, frozen.gaze, one.points).pk
+        truth = sample.ground_truth_id if frozen.mask else None
+        tagset = tagset_for(frozenset(frozen.tags.items())).pk
+        entries.append(
+            (frozen.name, frozen.subset, sample.pk, sample.revision.pk, truth, gaze, tagset)
+        )
+    return entries
+
+
+def _tagset(dataset: Dataset, wanted: dict[str, str]) -> TagSet:
+    for facet, value in wanted.items():
+        tags.add_values(dataset, facet, [value])
+    return tags.tagset_for(wanted)
+
+
+def _new_sample(batch: Import, frozen: FrozenSample) -> Sample:
+    return Sample(
+        dataset=batch.dataset,
+        name=frozen.name,
         key=fold(frozen.name),
-        defaults={"name": frozen.name, "stem": fold(frozen.name), "tagset": tagset}
-        | {"height": frozen.spec["height"], "width": frozen.spec["width"], "added_by": batch},
+        stem=fold(frozen.name),
+        height=frozen.spec["height"],
+        width=frozen.spec["width"],
+        added_by=batch,
     )
-    before = None if added else snapshot(sample)
-    if sample.archived and sample.added_by and sample.added_by.stage == Import.Stage.UNDONE:
-        sample.archived = False  # The undo could only hide it.
-    gaze = None if repeated else _update(batch, sample, checked)
-    after = snapshot(sample)
-    Sample.objects.filter(pk=sample.pk).update(**after)
-    if after != before:
-        batch.changes.create(sample=sample, before=before, after=after)
-    counts["added" if added else "unchanged" if after == before else "updated"] += 1
-    counts["with_ground_truth"] += sample.ground_truth_id is not None
-    counts["misaligned"] += sample.alignment == Alignment.OFF
-    counts["archived"] += sample.archived
-    truth = sample.ground_truth_id if frozen.mask else None
-    return frozen.name, frozen.subset, sample.pk, sample.revision.pk, truth, gaze, tagset.pk
 
 
-def _update(batch: Import, sample: Sample, checked: _Checked) -> int | None:
-    """Returns the id of the archive's fixations, if it has any."""
-    frozen = checked.sample
-    if sample.current is None or not frozen.tags.items() <= sample.tags.items():
-        sample.tagset = tags.tagset_for(sample.tags | frozen.tags)
-        for facet, value in frozen.tags.items():
-            tags.add_values(batch.dataset, facet, [value])
+def _update(change: rows.Change, checked: _Checked) -> None:
+    frozen, sample = checked.sample, change.sample
     if sample.current is None or sample.current.spec != frozen.spec:
-        sample.kind, sample.alignment = frozen.spec["kind"], checked.alignment
-        sample.current = sample.revisions.create(
+        change.add_revision(
+            checked.alignment,
             spec=frozen.spec,
             originals=frozen.originals,
             fingerprints=checked.fingerprints,
             reason="Imported from an archive export",
-            created_by=batch.created_by,
         )
     if frozen.mask and not (sample.ground_truth and sample.ground_truth.mask.sha256 == frozen.mask):
-        _add_truth(batch, sample, checked, frozen.mask)
-    if frozen.gaze is None or checked.points is None:
-        return None
-    return archive_gaze.save(sample, frozen.gaze, checked.points).pk
+        change.add_truth(
+            frozen.mask,
+            checked.coverage[frozen.mask],
+            method=frozen.method,
+            soft_map=frozen.soft_map,
+            original=frozen.mask_original,
+            note="From an archive export.",
+        )
 
 
-def _add_truth(batch: Import, sample: Sample, checked: _Checked, mask_sha256: str) -> None:
-    def mask(sha256: str) -> Mask:
-        coverage = checked.coverage[sha256]
-        return sample.masks.create(sha256=sha256, origin=Mask.Origin.IMPORTED, coverage=coverage)
-
-    frozen = checked.sample
-    sample.ground_truth = truth = sample.truths.create(
-        mask=mask(mask_sha256),
-        method=frozen.method,
-        soft_map=frozen.soft_map,
-        original=frozen.mask_original,
-        note="From an archive export.",
-        imported_by=batch,
-        created_by=batch.created_by,
+def _add_raters(truth: GroundTruth, checked: _Checked) -> None:
+    raters = checked.sample.raters
+    masks = Mask.objects.bulk_create(
+        Mask(
+            sample=truth.sample,
+            sha256=sha256,
+            origin=Mask.Origin.IMPORTED,
+            coverage=checked.coverage[sha256],
+        )
+        for sha256 in raters.values()
     )
-    change = f"New ground truth, imported from {batch}."
-    audit.record(sample.dataset_id, batch.created_by, audit.Topic.TRUTH, sample, change)
-    for rater, sha256 in frozen.raters.items():
-        truth.inputs.add(Signature.objects.create(mask=mask(sha256), rater=rater).mask)
+    Signature.objects.bulk_create(
+        Signature(mask=mask, rater=rater) for mask, rater in zip(masks, raters, strict=True)
+    )
+    truth.inputs.add(*masks)
 
 
 def _adopt_words(dataset: Dataset, about: dict[str, Any]) -> None:

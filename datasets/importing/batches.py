@@ -43,13 +43,15 @@ def _on_server(dataset: Dataset, path: Path, user: User | None, *, confined: boo
     if not path.exists():
         raise UserError(f"{path}: There is no such file or folder.")
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-    return dataset.imports.create(
+    batch = dataset.imports.create(
         label=path.name[:200] or "/",
         server_path=str(path),
         confined=confined,
         stage=Stage.PREVIEW,
         created_by=user,
     )
+    shutil.rmtree(batch.staging, ignore_errors=True)  # An id can recur after a restore.
+    return batch
 
 
 @transaction.atomic

@@ -14,6 +14,7 @@ from datasets.importing.tagging import NO_TABLE
 from datasets.models import Import
 from msod_site.errors import UserError
 
+_FOLDER_ROLES = ROLES | {"rgb": "RGB, or as named"}
 _PLAIN = ("band_files", "keep_unpaired", "replace_namesakes", "inverted_masks", "resize_masks")
 
 
@@ -91,7 +92,7 @@ class RuleForm(forms.Form):
         # A folder that is left out is no longer found, so it is remembered from the rule.
         self.folders |= {word: role for word, role in rule.words.items() if role == "ignore"}
         for index, (name, role) in enumerate(self.folders.items()):
-            self.fields[f"folder-{index}"] = _choice(f"{name}/", ROLES, initial=role)
+            self.fields[f"folder-{index}"] = _choice(f"{name}/", _FOLDER_ROLES, initial=role)
         endings = {word: role for word, role in rule.words.items() if word not in self.folders}
         for role in ("rgb", "nir", "mask"):
             self.fields[f"ending-{role}"] = forms.CharField(

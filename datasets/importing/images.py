@@ -16,7 +16,7 @@ def read_images(source: Source, outcome: Outcome) -> Views | None:
     files = {role: path for role, path in item.capture.files.items() if role != "mask"}
     stored = item.known.revision.spec["files"] if item.known else {}
     before = {"rgb" if slot == "rgbn" else slot: sha256 for slot, sha256 in stored.items()}
-    hashes = before | {role: item.hashes[path] for role, path in files.items()}
+    hashes = before | {role: item.hashes.get(path, "") for role, path in files.items()}
     if hashes == before:
         return None
     if "cube" in before:
@@ -46,7 +46,9 @@ def read_images(source: Source, outcome: Outcome) -> Views | None:
         _carry_alignment(item.known.revision, outcome, views)
     kept = item.known.revision.originals if item.known else []
     outcome.originals = [file for file in kept if file["slot"] not in files]
-    outcome.originals += [source.original(item, role, path) for role, path in files.items()]
+    for role, path in files.items():
+        outcome.originals.append(original := source.original(item, role, path))
+        views.spec["files"][role if role in views.spec["files"] else "rgbn"] = original["sha256"]
     return views
 
 

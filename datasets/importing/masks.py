@@ -25,7 +25,11 @@ def read_mask(
     """`inside` is a mask stored in the cube; a mask file of the capture's overrules it."""
     item = outcome.item
     file = item.capture.files.get("mask")
-    if file and item.hashes[file] in item.imported_mask and source.rule.inverted_masks == "hold":
+    if (
+        file
+        and item.hashes.get(file) in item.imported_mask
+        and source.rule.inverted_masks == "hold"
+    ):
         return
     path = file or item.capture.paths[0]
     try:
@@ -39,7 +43,8 @@ def read_mask(
         outcome.held_mask = labels
         labels = _on_the_grid(source, outcome, _upright(outcome, labels, views))
         labels = _right_way_round(source, outcome, labels)
-        outcome.held_mask, png = None, masks.encode_mask(labels)
+        outcome.held_mask = None
+        png = masks.encode_mask(labels) if source.store or item.imported_mask else b""
         if hashlib.sha256(png).hexdigest() in item.imported_mask:
             return
         outcome.mask_original = source.original(item, "mask", path)

@@ -24,7 +24,10 @@ class Item:
     capture: Capture
     origin: str
     """The capture's folder, as `Sample.folder` keeps it."""
-    hashes: dict[str, str]
+    stamps: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Each file's size and time when the import first saw it."""
+    hashes: dict[str, str] = field(default_factory=dict)
+    """Only a capture with a namesake is hashed ahead. The store hashes the others."""
     namesakes: list[Sample] = field(default_factory=list)
     known: Sample | None = None
     imported_mask: tuple[str, ...] = ()
@@ -37,12 +40,11 @@ class Item:
 
 
 def match(dataset: Dataset, root: Path, items: list[Item], *, by_name_alone: bool) -> None:
-    """Fill in each item's `known` sample, if it has one, and its `name`.
+    """Fill in each item's `known` sample, if one of its namesakes is that, and its `name`.
 
     A name alone is weak evidence, since cameras restart their numbering. A picture belongs to
     a namesake if they share a file, come from one folder, or look the same.
     """
-    _find_namesakes(dataset, items)
     claimed: set[int] = set()
 
     def claim(fits: Callable[[Item, Sample], bool]) -> None:
@@ -78,7 +80,7 @@ def _in_parts(items: list[Item]) -> Iterator[list[Item]]:
     return (items[start : start + _PER_QUERY] for start in range(0, len(items), _PER_QUERY))
 
 
-def _find_namesakes(dataset: Dataset, items: list[Item]) -> None:
+def find_namesakes(dataset: Dataset, items: list[Item]) -> None:
     samples = dataset.samples.select_related("current", "tagset").order_by("pk")
     for part in _in_parts(items):
         stems = [item.stem for item in part]

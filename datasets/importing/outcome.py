@@ -1,5 +1,6 @@
 """What reading one capture works with, and what it comes to. Reading touches no database."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from datasets.formats.listing import Problem
-from datasets.imaging.duplicates import fingerprint
 from datasets.imaging.spec import SceneSpec
 from datasets.importing.matching import Item
 from datasets.importing.rule import Rule
@@ -24,6 +24,13 @@ class Refused(UserError):
         self.path = path
 
 
+def stamp_of(path: Path) -> tuple[int, int]:
+    """The size and time of a file, which must be readable."""
+    with path.open("rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns
+
+
 @dataclass(frozen=True)
 class Source:
     """The files of one import, and how to take them."""
@@ -37,10 +44,13 @@ class Source:
 
     def original(self, item: Item, slot: str, path: str) -> dict[str, Any]:
         """Keep a file byte for byte, and describe it."""
-        if self.store and blobs.put_file(self.root / path) != item.hashes[path]:
-            raise Refused(path, "It changed while it was being imported. Import it again.")
-        size = (self.root / path).stat().st_size
-        return {"slot": slot, "name": path, "sha256": item.hashes[path], "bytes": size}
+        sha256 = item.hashes.get(path, "")
+        if self.store:
+            stored = blobs.put_file(self.root / path)
+            if sha256 not in ("", stored) or stamp_of(self.root / path) != item.stamps[path]:
+                raise Refused(path, "It changed while it was being imported. Import it again.")
+            sha256 = stored
+        return {"slot": slot, "name": path, "sha256": sha256, "bytes": item.stamps[path][0]}
 
 
 @dataclass
@@ -79,7 +89,6 @@ class Outcome:
             other = self.item.namesakes[0]
             self.notices.append(f"It is another picture than {other}, so it is {self.item.name}.")
         self.spec, self.rgb, self.nir = spec, rgb, nir
-        self.fingerprints = [fingerprint(view).hex() for view in (rgb, nir) if view is not None]
 
     @property
     def grid(self) -> SceneSpec:

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from datasets.cameras import all_profiles
 from datasets.formats import limits
 from datasets.formats.archives import archive_stem, is_archive, unpack
 from datasets.formats.discovery import Discovery, discover
 from datasets.formats.listing import Problem
-from datasets.formats.pairing import Capture
 from datasets.formats.roles import root_role
+from datasets.imaging.duplicates import fingerprints_of
 from datasets.importing.cubes import read_cube
 from datasets.importing.images import read_images
 from datasets.importing.masks import read_mask
-from datasets.importing.matching import Item, match
-from datasets.importing.outcome import Outcome, Refused, Source
+from datasets.importing.matching import Item, find_namesakes, match
+from datasets.importing.outcome import Outcome, Refused, Source, stamp_of
 from datasets.importing.rule import Rule
 from datasets.importing.tagging import Tagging, plan_tags
 from datasets.models import Import
@@ -42,6 +44,9 @@ class Plan:
     def outcomes(self, reporter: Reporter, *, store: bool) -> Iterator[Outcome]:
         profiles = {profile.name: profile for profile in all_profiles()}
         source = Source(self.found.root, self.rule, profiles, self._paired_folders(), store)
+        # Once it has freed a block this large, glibc reuses smaller ones. Until then it hands each
+        # image's memory back to the system, and getting it again takes a tenth of an import.
+        np.empty(30 * 2**20, np.uint8)
         verb = "Importing" if store else "Checking"
         for done, outcome in enumerate(in_threads(partial(_read, source), self.items)):
             reporter.progress(done, len(self.items), f"{verb} {outcome.item.name}")
@@ -61,15 +66,16 @@ def make_plan(batch: Import, reporter: Reporter) -> Plan:
     path = unpacked(batch, reporter)
     reporter.progress(0, 1, "Looking through the files")
     found = discover(path, words=rule.words, band_files=rule.band_files, confined=batch.confined)
-    problems, items = list(found.problems), []
-    base = _origin(batch, found.root)
-    for done, hashed in enumerate(in_threads(partial(_hash, found.root), found.captures)):
-        reporter.progress(done, len(found.captures), "Comparing with what is here")
-        capture = found.captures[done]
-        if isinstance(hashed, Problem):
-            problems.append(hashed)
+    problems, base = list(found.problems), _origin(batch, found.root)
+    every = [Item(one, posixpath.join(base, one.folder).rstrip("/")) for one in found.captures]
+    find_namesakes(batch.dataset, every)
+    items = []
+    for done, problem in enumerate(in_threads(partial(_examine, found.root), every)):
+        reporter.progress(done, len(every), "Comparing with what is here")
+        if problem:
+            problems.append(problem)
         else:
-            items.append(Item(capture, posixpath.join(base, capture.folder).rstrip("/"), hashed))
+            items.append(every[done])
     match(batch.dataset, found.root, items, by_name_alone=rule.replace_namesakes)
     tagging = plan_tags(batch.dataset, found, items, rule, posixpath.basename(base))
     return Plan(found, items, tagging, problems + tagging.problems, rule)
@@ -103,17 +109,18 @@ def _origin(batch: Import, root: Path) -> str:
     return (root.parent if root_role(root.name) else root).as_posix()
 
 
-def _hash(root: Path, capture: Capture) -> dict[str, str] | Problem:
-    hashes = {}
-    for path in capture.paths:
+def _examine(root: Path, item: Item) -> Problem | None:
+    for path in item.capture.paths:
         try:
-            limits.check_file_bytes((root / path).stat().st_size)
-            hashes[path] = hash_file(root / path)
+            size, _ = item.stamps[path] = stamp_of(root / path)
+            limits.check_file_bytes(size)
+            if item.namesakes:
+                item.hashes[path] = hash_file(root / path)
         except OSError as error:
             return Problem(path, f"It can't be read: {error.strerror}.")
         except UserError as error:
             return Problem(path, str(error))
-    return hashes
+    return None
 
 
 def _read(source: Source, item: Item) -> Outcome:
@@ -129,6 +136,8 @@ def _read(source: Source, item: Item) -> Outcome:
         path = error.path if isinstance(error, Refused) else item.capture.paths[0]
         problems = [Problem(path, str(error))]
         return Outcome(item, usable=False, problems=problems, cube_group=outcome.cube_group)
+    if source.store and outcome.spec:
+        outcome.fingerprints = fingerprints_of(outcome.rgb, outcome.nir)
     return outcome
 
 

@@ -4,19 +4,16 @@ import shutil
 from collections import Counter
 from typing import Any
 
-from datasets import audit, tags
+from datasets import tags
 from datasets.formats.listing import Problem
-from datasets.importing import archive_export
+from datasets.importing import archive_export, rows
 from datasets.importing.outcome import Outcome
 from datasets.importing.plan import Plan, make_plan
-from datasets.importing.undo import snapshot
-from datasets.models import GroundTruth, Import, Mask, Revision, Sample, TagSet
+from datasets.models import Import, Sample, TagSet
 from datasets.names import fold
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 
-SAMPLES_PER_COMMIT = 40
-"""Few enough that an annotator's save never waits long for the database."""
 COUNTS = ("added", "updated", "unchanged", "with_ground_truth", "misaligned", "archived")
 
 
@@ -27,11 +24,11 @@ def run(job: JobContext, import_id: int) -> None:
     job.wait_for_turn(f"import {batch.dataset_id}", "Waiting for another import to finish")
     archive = archive_export.found_in(batch, job)
     result = archive_export.store(job, batch, archive) if archive else _store(job, batch)
-    result = dict.fromkeys(COUNTS, 0) | {"dataset": batch.dataset.name} | result
+    where = {"dataset": batch.dataset.name, "url": batch.get_absolute_url()}
     with job.atomic():
         Import.objects.filter(pk=batch.pk).update(stage=Import.Stage.DONE, manifest={})
         batch.preview.all().delete()
-        job.finish(result | {"url": batch.get_absolute_url()})
+        job.finish(dict.fromkeys(COUNTS, 0) | where | result)
     shutil.rmtree(batch.staging, ignore_errors=True)
 
 
@@ -42,16 +39,16 @@ def _store(job: JobContext, batch: Import) -> dict[str, Any]:
     for outcome in plan.outcomes(job, store=True):
         outcome.rgb = outcome.nir = outcome.labels = outcome.held_mask = None
         pending.append(outcome)
-        if len(pending) == SAMPLES_PER_COMMIT:
+        if len(pending) == rows.SAMPLES_PER_COMMIT:
             writer.commit(job, pending)
     writer.commit(job, pending)
     writer.tag_the_rest(job)
     if not writer.counts.total():
-        raise UserError(nothing_usable(batch, writer.problems))
+        raise UserError(_nothing_usable(batch, writer.problems))
     return writer.result()
 
 
-def nothing_usable(batch: Import, problems: list[Problem]) -> str:
+def _nothing_usable(batch: Import, problems: list[Problem]) -> str:
     lines = [f"{path}: {reason}" for path, reason in problems[:10]]
     lines += [f"… and {len(problems) - 10:,} more."] if len(problems) > 10 else []
     return "\n".join([f"Nothing in {batch} can be imported.", *(lines or ["It has no files."])])
@@ -74,59 +71,56 @@ class _Writer:
         }
 
     def commit(self, job: JobContext, pending: list[Outcome]) -> None:
+        for outcome in pending:
+            self.problems += outcome.problems
+            path = outcome.item.capture.paths[0]
+            self.notices += [Problem(path, notice) for notice in outcome.notices]
+        usable = [outcome for outcome in pending if outcome.usable]
         with job.atomic():
-            for outcome in pending:
-                self.problems += outcome.problems
-                path = outcome.item.capture.paths[0]
-                self.notices += [Problem(path, notice) for notice in outcome.notices]
-                if outcome.usable:
-                    self._save(outcome)
+            # Read again: people may have tagged or labelled them since the plan was made.
+            ids = [one.item.known.pk for one in usable if one.item.known]
+            known = Sample.objects.select_related("tagset").in_bulk(ids)
+            changes = [self._change(outcome, known) for outcome in usable]
+            self.counts += rows.save(self.batch, changes) + rows.states(changes)
         pending.clear()
 
     def tag_the_rest(self, job: JobContext) -> None:
         """Apply the table's rows for samples that were here before."""
-        names = list(self._untouched)
+        keys = [fold(name) for name in self._untouched]
         samples = self.batch.dataset.samples.select_related("tagset")
-        for start in range(0, len(names), 200):
-            job.progress(start, len(names), "Tagging")
+        for start in range(0, len(keys), rows.SAMPLES_PER_COMMIT):
+            job.progress(start, len(keys), "Tagging")
             with job.atomic():
-                for sample in samples.filter(key__in=map(fold, names[start : start + 200])):
-                    before = snapshot(sample)
+                part = samples.filter(key__in=keys[start : start + rows.SAMPLES_PER_COMMIT])
+                changes = [rows.Change(sample) for sample in part]
+                for sample in part:
                     sample.tagset = self._tagset(sample.tags | self._untouched[sample.name])
-                    self._record(sample, before)
+                self.counts += rows.save(self.batch, changes)
 
-    def _save(self, outcome: Outcome) -> None:
+    def _change(self, outcome: Outcome, known: dict[int, Sample]) -> rows.Change:
         item = outcome.item
         self._untouched.pop(item.name, None)
-        if item.known is None:
-            sample, before = self._create(outcome), None
-        else:
-            # Read again: people may have tagged or labelled it since the plan was made.
-            sample = item.known = Sample.objects.select_related("tagset").get(pk=item.known.pk)
-            before = snapshot(sample)
-            sample.tagset = self._tagset(self.plan.tagging.tags_of(item))
-            if sample.archived and sample.added_by and sample.added_by.stage == Import.Stage.UNDONE:
-                sample.archived = False  # The undo could only hide it.
+        if item.known:
+            item.known = known[item.known.pk]
+        change = rows.Change(item.known or self._new_sample(outcome))
+        change.revive()
+        change.sample.tagset = self._tagset(self.plan.tagging.tags_of(item))
         if outcome.spec:
-            sample.kind, sample.alignment = outcome.spec["kind"], outcome.alignment
-            sample.current = Revision.objects.create(
-                sample=sample,
+            change.add_revision(
+                outcome.alignment,
                 spec=outcome.spec,
                 originals=outcome.originals,
                 fingerprints=outcome.fingerprints,
-                reason="Imported" if before is None else "Changed by an import",
-                created_by=self.batch.created_by,
+                reason="Changed by an import" if item.known else "Imported",
             )
-        if outcome.mask_sha256:
-            sample.ground_truth = self._ground_truth(sample, outcome)
-        self._record(sample, before)
-        self.counts["with_ground_truth"] += sample.ground_truth_id is not None
-        self.counts["misaligned"] += sample.alignment == "off"
-        self.counts["archived"] += sample.archived
+        if sha256 := outcome.mask_sha256:
+            original = outcome.mask_original
+            change.add_truth(sha256, outcome.coverage, method="imported", original=original)
+        return change
 
-    def _create(self, outcome: Outcome) -> Sample:
+    def _new_sample(self, outcome: Outcome) -> Sample:
         item, spec = outcome.item, outcome.grid
-        return Sample.objects.create(
+        return Sample(
             dataset=self.batch.dataset,
             name=item.name,
             key=fold(item.name),
@@ -134,36 +128,8 @@ class _Writer:
             folder=item.origin,
             height=spec["height"],
             width=spec["width"],
-            tagset=self._tagset(self.plan.tagging.tags_of(item)),
             added_by=self.batch,
         )
-
-    def _ground_truth(self, sample: Sample, outcome: Outcome) -> GroundTruth:
-        mask = Mask.objects.create(
-            sample=sample,
-            sha256=outcome.mask_sha256,
-            origin=Mask.Origin.IMPORTED,
-            coverage=outcome.coverage,
-        )
-        change = f"New ground truth, imported from {self.batch}."
-        audit.record(sample.dataset_id, self.batch.created_by, audit.Topic.TRUTH, sample, change)
-        return GroundTruth.objects.create(
-            sample=sample,
-            mask=mask,
-            method="imported",
-            original=outcome.mask_original,
-            imported_by=self.batch,
-            created_by=self.batch.created_by,
-        )
-
-    def _record(self, sample: Sample, before: dict[str, Any] | None) -> None:
-        after = snapshot(sample)
-        if after == before:
-            self.counts["unchanged"] += 1
-            return
-        self.counts["updated" if before else "added"] += 1
-        Sample.objects.filter(pk=sample.pk).update(**after)
-        self.batch.changes.create(sample=sample, before=before, after=after)
 
     def _tagset(self, wanted: dict[str, str]) -> TagSet:
         text = TagSet.encode(wanted)

@@ -56,8 +56,10 @@ def expect(batch: Upload, manifest: dict[str, list[int]]) -> dict[str, int]:
             f"Importing this takes {2 * needed / 1e9:,.1f} GB on the server, "
             f"and {free / 1e9:,.1f} GB are free."
         )
-    batch.manifest = manifest
+    is_new, batch.manifest = not batch.manifest, manifest
     batch.save()
+    if is_new:  # After a restore, an earlier batch of this number may have left files.
+        shutil.rmtree(batch.staging, ignore_errors=True)
     return have
 
 

@@ -36,7 +36,8 @@ class Import(models.Model):
         return self.label
 
     def get_absolute_url(self) -> str:
-        return reverse("datasets:import", args=[self.dataset_id, self.pk])
+        # This app's routes alone: loading the whole site's would cost a command half a second.
+        return reverse("import", "datasets.urls", args=[self.dataset_id, self.pk])
 
     @property
     def staging(self) -> Path:

@@ -13,10 +13,12 @@ from datasets.importing.forms import RuleForm
 from datasets.importing.rule import Rule
 from datasets.models import Dataset, Import, PreviewRow, Role
 from datasets.names import fold
+from datasets.tiles import sample_tiles
 from msod_site.forms import refusals_on
 from msod_site.jobs.models import Status
 
 MOST_PROBLEMS_SHOWN = 500
+TILES = 14
 
 
 @dataset_view(Role.ADMIN, "GET", "POST")
@@ -60,6 +62,9 @@ def detail(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResp
         "notices": result.get("notices", [])[:MOST_PROBLEMS_SHOWN],
         "has_changes": batch.changes.exists(),
     }
+    if batch.stage == Import.Stage.DONE:
+        changed = batch.changes.order_by("pk").values_list("sample", flat=True)
+        context["tiles"] = sample_tiles(request, changed[:TILES])
     if batch.stage != Import.Stage.PREVIEW or not batch.job or batch.job.status != Status.DONE:
         return render(request, "datasets/import.html", context)
 

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from datasets import curation, tags, truth
-from datasets.access import MemberRequest, dataset_view, withheld_among
+from datasets.access import MemberRequest, dataset_view, withheld_here
 from datasets.filters import TAG_PREFIX, SampleFilter
 from datasets.models import Dataset, Mask, Role, Sample
 
@@ -16,7 +16,7 @@ def detail(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpResp
     sample = get_object_or_404(related, pk=sample_id)
     form = SampleFilter(dataset, request.GET, blind=not request.is_reviewer)
     neighbours = form.samples()
-    withheld = bool(withheld_among(request.user, [sample.pk]))
+    withheld = bool(withheld_here(request, [sample.pk]))
     context = {
         "sample": sample,
         "query": form.query,

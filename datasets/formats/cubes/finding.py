@@ -12,7 +12,7 @@ from datasets.formats.cubes.band_names import group_bands
 from datasets.formats.cubes.source import CubeSource, Format
 from datasets.formats.decoding import refusing_damage
 from datasets.formats.images import IMAGE_SUFFIXES, read_image
-from datasets.formats.listing import is_litter
+from datasets.formats.listing import is_litter, suffix_of
 from datasets.formats.masks import looks_like_mask
 from msod_site.errors import UserError
 
@@ -45,11 +45,11 @@ def find_cubes(root: Path, paths: list[str]) -> list[CubeSource]:
     sources += [
         _envi(root, path, listing)
         for path in paths
-        if _suffix(path) == ".hdr" and path not in taken and not _describes_tiff(path, listing)
+        if suffix_of(path) == ".hdr" and path not in taken and not _describes_tiff(path, listing)
     ]
     images = defaultdict(list)
     for path in paths:
-        if _suffix(path) in IMAGE_SUFFIXES and path not in taken:
+        if suffix_of(path) in IMAGE_SUFFIXES and path not in taken:
             images[posixpath.dirname(path)].append(path)
     for folder, names in images.items():
         sources += group_bands(root, folder, names)
@@ -64,10 +64,6 @@ def single_file(path: str, format: Format, sidecars: Iterable[str] = ()) -> Cube
     return CubeSource(stem, posixpath.dirname(path), format, (path, *sidecars), (path,))
 
 
-def _suffix(path: str) -> str:
-    return posixpath.splitext(path)[1].lower()
-
-
 def _bare(path: str) -> str:
     return posixpath.splitext(path)[0]
 
@@ -78,9 +74,9 @@ def _with_files(source: CubeSource, files: Iterable[str]) -> CubeSource:
 
 def _single_file_cubes(root: Path, paths: list[str], listing: _Listing) -> Iterator[CubeSource]:
     for path in paths:
-        if format := ARRAY_FORMATS.get(_suffix(path)):
+        if format := ARRAY_FORMATS.get(suffix_of(path)):
             source = single_file(path, format)
-        elif _suffix(path) in _TIFF_SUFFIXES:
+        elif suffix_of(path) in _TIFF_SUFFIXES:
             sidecars = listing.find([path], [".aux.xml", ".ovr"])
             headers = listing.find([path, _bare(path)], [".hdr"])
             sidecars += [header for header in headers if _describes_tiff(header, listing)]
@@ -106,7 +102,7 @@ def _holds_cube(root: Path, source: CubeSource) -> bool:
 
 def _data_files(header: str, listing: _Listing) -> list[str]:
     found = listing.find([_bare(header)], envi.DATA_SUFFIXES)
-    return [path for path in found if _suffix(path) not in _TIFF_SUFFIXES]
+    return [path for path in found if suffix_of(path) not in _TIFF_SUFFIXES]
 
 
 def _describes_tiff(header: str, listing: _Listing) -> bool:
@@ -121,7 +117,7 @@ def _envi(root: Path, header: str, listing: _Listing) -> CubeSource:
     data = sorted(candidates, key=lambda path: -(root / path).stat().st_size)[:1]
     sidecars = listing.find([_bare(header), *data], [".aux.xml", ".sta", ".enp", ".log"])
     name = posixpath.basename(_bare(header))
-    name = _bare(name) if _suffix(name) in envi.DATA_SUFFIXES else name  # scene.bil.hdr
+    name = _bare(name) if suffix_of(name) in envi.DATA_SUFFIXES else name  # scene.bil.hdr
     files = (header, *data, *sidecars)
     return CubeSource(name, posixpath.dirname(header), "envi", files, tuple(data))
 

@@ -3,18 +3,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from datasets.formats.decoding import naming
 from datasets.formats.images import Picture, read_image
 from datasets.imaging.alignment import estimate, largest_shift
 from datasets.imaging.planes import NIR, ImagePlanes
 from msod_site.commands import PlainCommand
-from msod_site.errors import UserError
 
 
 def _read(path: Path) -> Picture:
-    try:
+    with naming(str(path)):
         return read_image(path)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
 
 
 class Command(PlainCommand):

@@ -26,17 +26,19 @@ class Command(PlainCommand):
         )
 
     def summary(self, result: dict[str, Any]) -> str:
+        """Bands count from 1 here, as in the site and in `ingest --rgb-bands`."""
         bands = result["bands"]
         lines = [
             f"{result['format']}: {result['width']} wide, {result['height']} high, "
             f"{bands} band{'s' * (bands > 1)} of {result['dtype']}"
         ]
+        result = result | {"bad_bands": [band + 1 for band in result.get("bad_bands", [])]}
         for key in ("variable", "scale", "no_data", "bad_bands", "mask_pixels"):
             if result.get(key) not in (None, []):
                 lines.append(f"{key.replace('_', ' ')}: {result[key]}")
         lines += ["", f"{'band':>5}{'nm':>12}{'mean':>14}"]
         wavelengths = result["wavelengths_nm"] or [None] * bands
-        for band, (nm, mean) in enumerate(zip(wavelengths, result["band_means"], strict=True)):
+        for band, (nm, mean) in enumerate(zip(wavelengths, result["band_means"], strict=True), 1):
             lines.append(f"{band:>5}{_cell(nm):>12}{_cell(mean):>14}")
         return "\n".join(lines + [f"\nNote: {notice}" for notice in result["notices"]])
 

@@ -213,6 +213,19 @@ def test_an_empty_mask_stays_empty(reread, grey, format):
     assert not reread(grey, format).any()
 
 
+@pytest.mark.parametrize(
+    ("labels", "format", "quality"),
+    [*((DISC, "JPEG", q) for q in (10, 40, 60)), (DISC, "WEBP", 80), (LABELS, "JPEG", 90)],
+)
+def test_small_ids_that_compression_ruined_are_refused(reread, labels, format, quality):
+    with pytest.raises(UserError, match="black"):
+        reread(labels, format, quality=quality)
+
+
+def test_zeros_and_ones_survive_a_good_jpeg(reread):
+    assert np.mean(reread(DISC, "JPEG", quality=90) != DISC) < 0.05
+
+
 @pytest.mark.parametrize("factor", [1, 30])
 def test_label_ids_are_kept(reread, factor):
     np.testing.assert_array_equal(reread(LABELS * factor), LABELS * factor)

@@ -219,3 +219,27 @@ def test_real_thermal_pairs_go_in_and_the_five_without_thermal_are_named(ingest,
 def test_real_rgb_nir_pairs_all_pair_up(ingest, dataset, real_data):
     assert ingest(real_data / "rgb-nir")["problems"] == []
     assert dataset.samples.filter(kind="pair").count() == 99
+
+
+def test_a_file_that_changes_while_it_is_imported_is_left_out(ingest, tmp_path, monkeypatch):
+    save(tmp_path / "1.png", texture(1))
+    save(tmp_path / "2.png", texture(2))
+    put_file = blobs.put_file
+
+    def overwritten_first(path, **options):
+        return put_file(save(path, box()) if path.name == "2.png" else path, **options)
+
+    monkeypatch.setattr(blobs, "put_file", overwritten_first)
+    result = ingest()
+    assert result["added"] == 1
+    assert [(one["path"], one["reason"][:10]) for one in result["problems"]] == [
+        ("2.png", "It changed")
+    ]
+
+
+def test_rows_are_written_for_many_samples_at_once(ingest, tmp_path, django_assert_max_num_queries):
+    for number in range(20):
+        save(tmp_path / f"{number}.png", texture(number, 8, 8))
+        save(tmp_path / f"{number}_mask.png", box(8, 8, 2, 2, 3))
+    with django_assert_max_num_queries(90):
+        assert ingest()["with_ground_truth"] == 20

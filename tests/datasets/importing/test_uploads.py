@@ -35,6 +35,13 @@ def test_an_upload_continues_where_it_stopped_unless_the_file_changed(begin):
     assert again == {"url": url, "have": {"set/a.png": 2, "set/b.png": -1, "set/c.png": -1}}
 
 
+def test_a_new_upload_inherits_no_files_from_an_earlier_one_of_its_number(begin):
+    begin([["a.png", 4, 1]])
+    left = save(Import(pk=Import.objects.get().pk + 1).staging / "files" / "old.png", texture(1))
+    begin([["b.png", 4, 1]])
+    assert not left.exists()
+
+
 @pytest.mark.parametrize(("path", "offset"), [("a.png", 1), ("a.png", -1), ("unlisted.png", 0)])
 def test_a_piece_out_of_place_is_refused(begin, path, offset):
     url = begin([["a.png", 4, 1]]).json()["url"]
