@@ -5,27 +5,25 @@ It needs no viewing distance, which exports don't hold, and it bears noise and l
 
 import hashlib
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 import polars as pl
 
 from annotation.gaze.reading.recording import DetectorSettings, Space
+from annotation.gaze.reading.two_means import WINDOW_MS, saccade_weights
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 
 _USUAL_SCREEN = (1920, 1080)
-_WINDOW_MS = 200  # I2MC's own: at most one saccade fits in it.
-_MERGE_MS = 30  # Its own too, but less than one step of a slow tracker.
+_MERGE_MS = 30  # I2MC's own, but less than one step of a slow tracker.
+_EDGE_SAMPLES = 2  # On either side of a gap, to bridge it from.
+_WIDEST_BRIDGE = 0.2 * 2**0.5  # Of the screen's width.
 _PAUSE_MS = 1000
 _RATES = (25, 5000)
 _SLOT_MS = 20_000
-_WORTH_PROCESSES_MS = 120_000
-_MOST_PROCESSES = 8
 _FOUND = {"x": pl.Float64, "y": pl.Float64, "start": pl.Float64, "duration": pl.Float64}
 
 
@@ -50,40 +48,18 @@ class Detector:
         tracked = pl.concat(_one_eye(part) for part in samples.partition_by("observer"))
         small = tracked.select(pl.col("x").abs().median() < 2).item()
         scale = screen if space.endswith("norm") or small else (1, 1)
-        stretches = list(_stretches(tracked, showing))
-        find = partial(_i2mc, scale=scale, screen=screen, rate=rate, settings=self.settings)
         others = samples.clear().drop(_FOUND, strict=False).with_columns(checksum=0.0)
         found, done = [others.hstack(pl.DataFrame(schema=_FOUND))], 0
-        long = tracked.height * 1000 / rate * self.files > _WORTH_PROCESSES_MS
-        arrays = (each.select("start", "x", "y").to_numpy() for each in stretches)
-        with _mapped(find, arrays, in_processes=long) as results:
-            for stretch, rows in zip(stretches, results, strict=True):
-                fixations = pl.DataFrame(rows, schema=_FOUND, orient="row")
-                found.append(stretch.head(1).select(others.columns).join(fixations, how="cross"))
-                done += stretch.height
-                at = self.file + done / tracked.height
-                self.reporter.progress(at, self.files, "Finding fixations in raw samples")
+        for stretch in _stretches(tracked, showing):
+            gaze = stretch.select("start", "x", "y").to_numpy() * (1, *scale)
+            rows = _i2mc(gaze, screen[0], rate, self.settings) / (*scale, 1, 1)
+            fixations = pl.DataFrame(rows, schema=_FOUND, orient="row")
+            found.append(stretch.head(1).select(others.columns).join(fixations, how="cross"))
+            done += stretch.height
+            at = self.file + done / tracked.height
+            self.reporter.progress(at, self.files, "Finding fixations in raw samples")
         used = {"method": "I2MC", "version": version("I2MC"), **asdict(self.settings)}
         return pl.concat(found), used | {"screen": list(screen), "rate_hz": rate}
-
-
-@contextmanager
-def _mapped(
-    find: partial[np.ndarray], stretches: Iterable[np.ndarray], *, in_processes: bool
-) -> Iterator[Iterator[np.ndarray]]:
-    """I2MC is Python throughout, so threads would not help it."""
-    if not in_processes:
-        yield map(find, stretches)
-        return
-    from joblib import Parallel, cpu_count, delayed
-
-    processes = min(cpu_count(), _MOST_PROCESSES)
-    pool = Parallel(processes, return_as="generator", max_nbytes=None, idle_worker_timeout=10)
-    # Stopping early draws a warning about the work that was dropped.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        results = pool(map(delayed(find), stretches))
-        with closing(results):
-            yield results
 
 
 def _rate(samples: pl.DataFrame) -> int:
@@ -133,46 +109,33 @@ def _breaks(samples: pl.DataFrame) -> pl.Series:
     return samples.select("start", jump=jump).select(paused | long).to_series()
 
 
-def _i2mc(
-    samples: np.ndarray,
-    scale: tuple[int, int],
-    screen: tuple[int, int],
-    rate: int,
-    settings: DetectorSettings,
-) -> np.ndarray:
-    """From rows of time, x and y to rows of x, y, start and duration."""
-    from I2MC import I2MC
+def _i2mc(samples: np.ndarray, width: int, rate: int, settings: DetectorSettings) -> np.ndarray:
+    """From rows of time, x and y in pixels to rows of x, y, start and duration."""
+    from I2MC.I2MC import find_interp_wins, get_fixations, windowed_interpolate
 
-    times, *positions = samples.T
-    if times[-1] - times[0] < 2 * _WINDOW_MS:
+    if samples[-1, 0] - samples[0, 0] < 2 * WINDOW_MS:
         return np.empty((0, 4))
-    # I2MC takes evenly spaced samples, with NaN for those that were lost.
-    step = 1000 / rate
-    grid = np.arange(0, times[-1] - times[0], step)
-    after = np.searchsorted(times - times[0], grid, side="right").clip(1, len(times) - 1)
-    lost = np.diff(times)[after - 1] > 2.5 * step
-    gaze = {"time": grid}
-    for axis, position, size in zip("XY", positions, scale, strict=True):
-        values = np.interp(grid, times - times[0], position * size)
-        gaze[f"L_{axis}"] = np.where(lost, np.nan, values)
+    times, x, y = _evenly_spaced(samples, 1000 / rate)
+    lost, longest = np.isnan(x), settings.max_gap_ms / 1000
     options = {
-        "xres": screen[0],
-        "yres": screen[1],
-        "freq": rate,
-        "missingx": np.nan,
-        "missingy": np.nan,
-        "downsamples": [level for level in (2, 5, 10) if rate % level == 0 and rate >= 25 * level],
-        "downsampFilter": False,
-        "windowtimeInterp": settings.max_gap_ms / 1000,
+        "cutoffstd": 2,
+        "onoffsetThresh": 3,
         "maxMergeDist": settings.merge_px,
-        "maxMergeTime": max(_MERGE_MS, 2.5 * step),
+        "maxMergeTime": max(_MERGE_MS, 2500 / rate),
         "minFixDur": settings.min_duration_ms,
     }
-    # Its clustering draws on NumPy's global generator, and one file must give one answer.
-    np.random.seed(0)
-    with warnings.catch_warnings(action="ignore"):
-        found, *_ = I2MC(gaze, options, logging=False)
-    if not found:
-        return np.empty((0, 4))
-    columns = (found["xpos"] / scale[0], found["ypos"] / scale[1], found["startT"] + times[0])
-    return np.column_stack([*columns, found["dur"]])
+    with warnings.catch_warnings(action="ignore"):  # Of medians of no samples.
+        gaps = find_interp_wins(x, y, lost, longest, _EDGE_SAMPLES, rate, _WIDEST_BRIDGE * width)
+        x, y, _ = windowed_interpolate(x, y, lost, *gaps, _EDGE_SAMPLES)
+        found = get_fixations(saccade_weights(x, y, rate), times, x, y, lost, options)
+    starts = found["startT"] + samples[0, 0]
+    return np.column_stack([found["xpos"], found["ypos"], starts, found["dur"]])
+
+
+def _evenly_spaced(samples: np.ndarray, step: float) -> tuple[np.ndarray, ...]:
+    """Times from 0, x and y, with NaN for the samples that were lost."""
+    times = samples[:, 0] - samples[0, 0]
+    grid = np.arange(0, times[-1], step)
+    after = np.searchsorted(times, grid, side="right").clip(1, len(times) - 1)
+    lost = np.diff(times)[after - 1] > 2.5 * step
+    return grid, *(np.where(lost, np.nan, np.interp(grid, times, axis)) for axis in samples.T[1:])
