@@ -46,6 +46,8 @@ def decimal_mark(rows: Rows) -> str:
 
 def numbers(cells: pl.Series, lines: pl.Series, heading: str, file_mark: str) -> pl.Series:
     """Tidy cells as floats, null where missing. Refuses what is no number, or could be two."""
+    if _are_plain(cells):
+        return cells.cast(pl.Float64)
     text = cells.str.normalize("NFKC").str.replace_all("[−–]", "-").str.replace_all("[ '’]", "")
     text = text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
     mark = _column_mark(text)
@@ -65,6 +67,14 @@ def numbers(cells: pl.Series, lines: pl.Series, heading: str, file_mark: str) ->
         at = wrong.arg_true()[0]
         raise UserError(f"Line {lines[at]}: “{cells[at][:40]}” under “{heading}” is not a number.")
     return values
+
+
+def _are_plain(cells: pl.Series) -> bool:
+    """As most trackers write them, which saves a dozen passes over millions of samples."""
+    if not cells.str.contains(r"^-?[0-9]{1,19}(\.[0-9]+)?$").all():
+        return False
+    pointed = cells.filter(cells.str.contains(".", literal=True))
+    return pointed.is_empty() or not pointed.str.contains(_grouped(".")).all()
 
 
 def _column_mark(text: pl.Series) -> str:

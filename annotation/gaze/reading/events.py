@@ -18,10 +18,7 @@ _SESSION = ("observer", "recording", "trial")
 _SHOWING = (*_SESSION, "stimulus", "showing")
 _BREAK_MS = 100  # A stimulus that is away for longer is shown anew.
 _PROMPT_MS = 1500  # Trials whose first fixations come sooner are timed from their own start.
-_REPEATED = (
-    "Most rows repeat the one before, and each counts as a fixation. If they are samples of one "
-    "fixation, map the column of times or of fixation numbers."
-)
+_ROUNDED = "A spreadsheet has rounded its times. The tracker's own file has them whole."
 
 
 def read_table(match: Match, name: str, unnamed: str, detector: Detector) -> Recording:
@@ -35,12 +32,13 @@ def read_table(match: Match, name: str, unnamed: str, detector: Detector) -> Rec
         "as_shown": layout.as_shown,
         "screen": _screen(rows, match),
         "names_observers": bool(stated) or rows["observer"].is_not_null().any(),
-        "notices": (),
+        "notices": _notices(rows, match),
     }
     rows = rows.with_columns(pl.col("observer").fill_null(stated or unnamed))
     rows = _with_onsets(rows, match).filter("kept")
     if "eye" in rows:
-        rows, facts["notices"] = _one_eye(rows, _SHOWING if layout.trials_restart else _SESSION)
+        rows, notices = _one_eye(rows, _SHOWING if layout.trials_restart else _SESSION)
+        facts["notices"] += notices
     if layout.rows == "samples":
         rows, facts["detector"] = detector.detect(rows, _SHOWING, facts["space"], facts["screen"])
     elif layout.rows != "fixations":
@@ -52,6 +50,14 @@ def read_table(match: Match, name: str, unnamed: str, detector: Detector) -> Rec
         facts["notices"] += (_check_pixels(rows),)
     container = "xlsx" if match.table.grid.workbook else "tsv"
     return to_recording(_finished(rows), layout.format.format(container=container), **facts)
+
+
+def _notices(rows: pl.DataFrame, match: Match) -> tuple[str, ...]:
+    if "kind" in rows and not rows["kept"].any():
+        heading = match.table.headers[match.columns["kind"]]
+        kinds = ", ".join(rows["kind"].drop_nulls().unique(maintain_order=True).head(5))
+        return (f"Under “{heading}” it has only: {kinds[:200] or 'empty cells'}.",)
+    return (_ROUNDED,) * ("start" in match.columns and "start" not in rows)
 
 
 def _stated_observer(match: Match, name: str) -> str:
@@ -112,7 +118,7 @@ def _once_each(rows: pl.DataFrame, match: Match) -> pl.DataFrame:
     if "index" not in rows:
         alike = [role for role in ("duration", "x", "y") if role in rows]
         if "duration" not in rows:
-            apart = pl.col("line").cast(int).diff().fill_null(1) != 1
+            apart = pl.col("row").cast(int).diff().fill_null(1) != 1
             rows = rows.with_columns(run=apart.cum_sum())
             alike = ["run"]
         rows = rows.with_columns(index=pl.struct(alike).rle_id())
@@ -140,9 +146,8 @@ def _without_repeats(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[str, ...]]
     alike = [role for role in (*_SHOWING, "x", "y", "duration", "end") if role in rows]
     again = (pl.struct(alike).rle_id().cast(int).diff() == 0).fill_null(False)
     if "start" not in rows:
-        many = (rows.select(again.mean()).item() or 0) > 0.5
-        return rows, (_REPEATED,) * many
-    if "duration" in rows:
+        again &= again.mean() > 0.5  # A few may be alike by chance.
+    elif "duration" in rows:
         again &= (pl.col("start").diff().abs() < pl.col("duration")).fill_null(False)
     once = rows.filter(~again)
     notice = f"{rows.height - once.height:,} rows only repeat a fixation, which counts once."

@@ -76,7 +76,7 @@ def read_path(
     with _naming(path.name):
         recording = _joined(recordings)
         if not len(recording):
-            raise UserError("It holds no fixations.")
+            raise UserError(" ".join(["It holds no fixations.", *recording.notices[:1]]))
     if recording.space == "camera":
         notices.append(_HEAD_WORN)
     return replace(recording, notices=(*recording.notices, *notices))
@@ -193,10 +193,11 @@ def _text(path: Path) -> TextFile:
 def _sheets(path: Path) -> list[list[Grid]]:
     """For each sheet, the ways in which it might be cut into cells."""
     if not _is_workbook(_start(path)):
-        return [text_grids(_text(path))]
+        text = _text(path)
+        return [text_grids(text.opening, text.blocks)]
     from annotation.gaze.reading.workbooks import sheet_grids
 
-    return [[grid] for grid in sheet_grids(path)]
+    return sheet_grids(path)
 
 
 def _unnamed_observer(file: Path, name: str) -> str:

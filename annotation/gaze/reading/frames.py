@@ -33,7 +33,7 @@ def to_recording(frame: pl.DataFrame, format: str, **facts: Any) -> Recording:
         frame = frame.with_columns(start=(duration.cum_sum() - duration).over(texts))
         facts["notices"] = (
             *facts.get("notices", ()),
-            "The file has no start times, so they are sums of the durations before.",
+            "For want of start times, fixations are laid end to end.",
         )
     x, y, start, duration_ms = (
         frame[name].cast(pl.Float64).to_numpy(writable=True)

@@ -14,13 +14,14 @@ from msod_site.errors import UserError
 _NUMERIC = ("x", "y", "x2", "y2", *TIMES, *BOX, "screen_x", "screen_y")
 _TEXT = ("observer", "recording", "trial", "stimulus", "scene")
 _SUMMARY = r"(?i)^(grand )?(totals?|sum|mean|average)(:| |$)"
+_ROUNDED = r"^\d([.,]\d{1,5})?[eE]\+?1[1-9]$"
 
 
 def read_rows(match: Match, name: str) -> pl.DataFrame:
     """Times are in milliseconds, and `kept` marks the rows that are fixations or samples."""
     frame = _load(match)
     frame = frame.with_columns(cells.tidy(pl.exclude("line")))
-    frame = _without_asides(frame, match)
+    frame = _without_rounded_clock(_without_asides(frame, match), match).with_row_index("row")
     frame = frame.with_columns(
         pl.lit(None, pl.String).alias(role) for role in _TEXT if role not in frame
     )
@@ -73,11 +74,28 @@ def _picture_column(match: Match) -> int | None:
 
 
 def _without_asides(frame: pl.DataFrame, match: Match) -> pl.DataFrame:
-    """Without the header repeated where files were joined, or a row of totals."""
-    aside = pl.col("x").eq_missing(match.table.headers[match.columns["x"]])
+    """Without blank rows, the header repeated where files were joined, or a row of totals."""
+    aside = pl.all_horizontal(pl.exclude("line").is_null())
+    aside |= pl.col("x").eq_missing(match.table.headers[match.columns["x"]])
     if "label" in frame:
         aside |= pl.col("label").str.contains(_SUMMARY) & (pl.col("line") > pl.max("line") - 3)
     return frame.filter(~aside.fill_null(False))
+
+
+def _without_rounded_clock(frame: pl.DataFrame, match: Match) -> pl.DataFrame:
+    """Excel saves numbers of 12 digits or more with only 6, which makes all times the same."""
+    clock = [role for role in ("start", "end") if role in frame]
+    for role in clock:
+        rounded = frame.filter(pl.col(role).str.contains(_ROUNDED))
+        if rounded.is_empty():
+            continue
+        if "duration" in frame:
+            return frame.drop(clock)
+        raise UserError(
+            f"Line {rounded['line'][0]}: a spreadsheet has rounded its times, as in "
+            f"“{rounded[role][0]}”. Give the tracker's own file."
+        )
+    return frame
 
 
 def _with_stimuli(frame: pl.DataFrame, match: Match, name: str) -> pl.DataFrame:
@@ -135,11 +153,11 @@ def _with_numbers(frame: pl.DataFrame, match: Match) -> pl.DataFrame:
     """Other rows, such as messages, hold anything. Only their time is of use."""
     mark = cells.decimal_mark(match.table.rows)
     for role in _NUMERIC:
-        if role not in match.columns:
+        if role not in frame:
             continue
         usable = pl.col("kept")
         if role == "start":
-            usable |= pl.col(role).str.contains(r"^-?\d+([.,]\d+)?$")
+            usable |= pl.col(role).str.contains(r"^-?\d[\d.,' ]*([eE][-+]?\d+)?$")
         text = frame.select(pl.when(usable).then(role)).to_series()
         heading = match.table.headers[match.columns[role]]
         frame = frame.with_columns(cells.numbers(text, frame["line"], heading, mark).alias(role))

@@ -3,13 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import polars as pl
 
-from annotation.gaze.reading.text import TextFile
 from msod_site.errors import UserError
 
 OPENING_ROWS = 200
@@ -17,6 +15,8 @@ _SEPARATORS = ("\t", ";", ",", "|", " ")
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d([eE][-+]?\d+)?")
 
 Rows = list[list[str]]
+_Blocks = Callable[[int], Iterable[str]]
+"""Text in blocks of whole lines, after skipping so many."""
 
 
 @dataclass(frozen=True)
@@ -93,16 +93,16 @@ def _above_numbers(grid: Grid) -> Table | None:
     return None
 
 
-def text_grids(file: TextFile) -> list[Grid]:
-    lines = list(islice(file.opening, OPENING_ROWS))
+def text_grids(opening: list[str], blocks: _Blocks) -> list[Grid]:
+    lines = opening[:OPENING_ROWS]
     used = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
-    return [_text_grid(file, lines, separator) for separator in used]
+    return [_text_grid(blocks, lines, separator) for separator in used]
 
 
-def _text_grid(file: TextFile, lines: list[str], separator: str) -> Grid:
+def _text_grid(blocks: _Blocks, lines: list[str], separator: str) -> Grid:
     def chunks(skip: int, width: int, columns: list[int]) -> Iterator[pl.DataFrame]:
         header = separator.join(map(str, range(width)))
-        for block in file.blocks(skip):
+        for block in blocks(skip):
             text = re.sub(r"(?m)^ +| +(?= )", "", block) if separator == " " else block
             yield _parse(f"{header}\n{text}".encode(), separator, columns)
 

@@ -8,7 +8,7 @@ from typing import IO
 import fastexcel
 import polars as pl
 
-from annotation.gaze.reading.tables import OPENING_ROWS, Grid
+from annotation.gaze.reading.tables import OPENING_ROWS, Grid, text_grids
 from annotation.gaze.reading.text import BLOCK
 from datasets.formats import limits
 from datasets.formats.archives import check_expansion
@@ -18,7 +18,7 @@ from msod_site.errors import UserError
 MAX_CELLS = 30_000_000
 
 
-def sheet_grids(path: Path) -> list[Grid]:
+def sheet_grids(path: Path) -> list[list[Grid]]:
     with refusing_damage("workbook"):
         if zipfile.is_zipfile(path):
             _check_size(path)
@@ -27,10 +27,14 @@ def sheet_grids(path: Path) -> list[Grid]:
             workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             for name in workbook.sheet_names
         )
-        return [_grid(sheet.to_polars()) for sheet in sheets if sheet.visible == "visible"]
+        return [_grids(sheet.to_polars()) for sheet in sheets if sheet.visible == "visible"]
 
 
-def _grid(cells: pl.DataFrame) -> Grid:
+def _grids(cells: pl.DataFrame) -> list[Grid]:
+    if cells.width == 1:  # Where Excel expects semicolons, it leaves a CSV's lines uncut.
+        lines = cells.to_series().fill_null("").to_list()
+        return text_grids(lines, lambda skip: ["\n".join(lines[skip:])])
+
     def chunks(skip: int, width: int, columns: list[int]) -> Iterator[pl.DataFrame]:
         rows = cells.slice(skip)
         empty = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
@@ -39,7 +43,7 @@ def _grid(cells: pl.DataFrame) -> Grid:
         )
 
     opening = [[(cell or "").strip() for cell in row] for row in cells.head(OPENING_ROWS).rows()]
-    return Grid(opening, chunks, workbook=True)
+    return [Grid(opening, chunks, workbook=True)]
 
 
 def _check_size(path: Path) -> None:

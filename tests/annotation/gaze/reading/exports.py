@@ -89,6 +89,14 @@ FixationDuration
 220|9||a.png|||
 250|9|2|No media|30|40|300
 """),
+    "tobii-studio2-fixations": table("""
+Subject: P1
+Coordinate unit: Pixels
+
+FixationIndex|Timestamp|FixationDuration|MappedFixationPointX|MappedFixationPointY|
+19|154|200|550|453|
+20|403|300|616|453|
+"""),
     "tobii-clearview-fxd": table("""
 Subject: P1
 Screen resolution: 1280 x 1024
@@ -142,8 +150,8 @@ Point of Regard Binocular Y [px]
     "pupil-core-surface": CORE_SURFACE,
     "pupil-cloud-surface": """recording id,start timestamp [ns],duration [ms],\
 fixation x [normalized],fixation y [normalized]
-r1,1.67041E+18,200,0.25,0.5
-r1,1.67041E+18,300,0.5,0.75
+r1,1670410000000000000,200,0.25,0.5
+r1,1670410000250000000,300,0.5,0.75
 """,
     "ogama-fixations": "SubjectName;StartTime;Length;PosX;PosY\nP1;0;200;1;2\nP1;250;300;3;4\n",
     "table": "image,observer,x,y,duration_ms\na.png,1,10.5,20,200\na.png,2,30,40,300\n",

@@ -1,4 +1,5 @@
 import gzip
+import re
 import shutil
 from unittest.mock import Mock
 
@@ -81,6 +82,28 @@ def test_a_workbook_reads_like_the_text(tmp_path):
     assert listed(read_recording(tmp_path / "export.xlsx")) == PRO_LAB_FIXATIONS
 
 
+def test_a_workbook_whose_lines_were_never_cut_into_cells_reads_like_the_text(tmp_path):
+    exports.write_workbook(
+        tmp_path / "export.xlsx", " " + PRO_LAB.replace("\t", ",").replace("\n", "\n ")
+    )
+    assert listed(read_recording(tmp_path / "export.xlsx")) == PRO_LAB_FIXATIONS
+
+
+@pytest.mark.parametrize("rounded", ["1.67041E+18", '"1,67041E+18"'])
+def test_a_clock_that_a_spreadsheet_rounded_is_not_believed(saved, rounded):
+    recording = read_recording(
+        saved(re.sub(r"\d{19}", rounded, exports.BY_FORMAT["pupil-cloud-surface"]))
+    )
+    assert recording.start_ms.tolist() == [0, 200]
+    assert "rounded its times" in recording.notices[0]
+
+
+@pytest.mark.parametrize("blank", ["", "  ", "\t\t"])
+def test_a_blank_line_does_not_split_a_fixation(saved, blank):
+    content = exports.BY_FORMAT["smi-begaze-samples"].replace("\n400", f"\n{blank}\n400")
+    assert read_recording(saved(content)).duration_ms.tolist() == [200, 300]
+
+
 @pytest.mark.parametrize("name", ["Vië Gôdô-Tiçmégö", "辩窖烩缎"])
 def test_names_in_utf_8_are_not_taken_for_another_encoding(saved, name):
     content = "observer,x,y,duration_ms\n" + f"{name},10.5,20.5,200\n" * 50
@@ -98,6 +121,8 @@ def test_names_in_utf_8_are_not_taken_for_another_encoding(saved, name):
         ("x,y,x,duration_ms\n10,20,30,200\n", "Several columns are headed “x”"),
         ("x,y,duration_ms\n", "no rows"),
         ("", "empty"),
+        (table("Time|LGazePos2dx|LGazePos2dy\n1.48188E+15|0.5|0.5"), "Line 2: a spreadsheet has"),
+        (PRO_LAB.replace("Fixation\t", "Blink\t"), "no fixations. .* only: Blink, Saccade"),
         (ASC + "EFIX L 1700 18", "cut short"),
     ],
 )
@@ -183,6 +208,12 @@ def test_rows_of_any_table_that_repeat_a_fixation_count_once(saved):
     assert recording.start_ms.tolist() == [0, 400]
 
 
+def test_without_times_rows_count_once_only_if_most_of_them_repeat(saved):
+    header, first, second = "x,y,duration_ms\n", "10,20,200\n", "30,40,300\n"
+    assert len(read_recording(saved(header + first * 4 + second * 6))) == 2
+    assert len(read_recording(saved(header + first * 2 + second))) == 3
+
+
 def test_pupil_files_of_one_name_are_not_one_observer(saved):
     contents = exports.CORE_SURFACE, exports.CORE_SURFACE.replace("0.25", "0.35")
     read = [read_recording(saved(each, "fixations_on_surface_a.csv")) for each in contents]
@@ -194,6 +225,18 @@ def test_matlab_positions_count_from_one(tmp_path):
     recording = read_recording(tmp_path / "fixations.mat")
     assert listed(recording) == [("1", "a.jpg", 10.5, 20, 0, 200), ("2", "a.jpg", 30, 40, 0, 300)]
     assert recording.corner == 0.5
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "gaze_timestamp,norm_pos_x,norm_pos_y",
+        "Recording timestamp,Gaze point X,Gaze point Y,Gyro X",
+    ],
+)
+def test_a_head_worn_cameras_raw_samples_are_refused(saved, header):
+    with pytest.raises(UserError, match="head-worn camera"):
+        read_recording(saved(f"{header}\n1,2,3\n"))
 
 
 def test_a_head_worn_camera_is_refused_unless_asked_for(saved):
@@ -279,6 +322,12 @@ def test_the_detector_gives_one_answer_and_reports_its_progress(saved, monkeypat
     assert done == pytest.approx([0, 1 / 3, 1], abs=0.02)
 
 
+def test_samples_too_broken_for_any_window_hold_no_fixations(saved):
+    rows = [f"{at * 10}\t{500 + at % 3}\t400" for at in range(200) if at % 30 < 10]
+    with pytest.raises(UserError, match="no fixations"):
+        read_recording(saved("\n".join(["START 0 LEFT SAMPLES", *rows])))
+
+
 def test_an_asc_file_without_events_goes_through_the_detector(saved):
     rows = [f"{1000 + at * 4}\t{x:.1f}\t{y:.1f}\t900" for at, (x, y) in simulated_gaze(250)]
     content = "\n".join(["START 1000 LEFT SAMPLES", *rows]).replace("nan", ".")
@@ -291,6 +340,16 @@ def test_an_asc_file_without_events_goes_through_the_detector(saved):
         ("Time|Type|Trial|L POR X [px]|L POR Y [px]", "{us}|SMP|1|{x}|{y}", 50),
         ("Recording timestamp|Gaze point X|Gaze point Y", "{ms}|{x}|{y}", 60),
         ("RecordingTimestamp|GazePointX (ADCSpx)|GazePointY (ADCSpx)", "{ms}|{x}|{y}", 30),
+        (
+            "system_time_stamp|left_gaze_point_on_display_area_x|left_gaze_point_on_display_area_y",
+            "{us}|{x_norm}|{y_norm}",
+            600,
+        ),
+        (
+            "Time|LGazePos2dx|LGazePos2dy|RGazePos2dx|RGazePos2dy",
+            "{us}|-1|-1|{x_norm}|{y_norm}",
+            300,
+        ),
         ("gaze_timestamp|x_norm|y_norm", "{s}|{x_norm}|{y_norm}", 200),
     ],
 )
