@@ -14,6 +14,7 @@ from annotation.tracking.planning import Plan, plan_import
 from datasets.access import MemberRequest
 from datasets.api.base import ADMIN, Job, dataset_area
 from datasets.api.imports import Bytes, Listing, Upload, listing_of, piece_size
+from datasets.importing import uploads
 from msod_site.api.schemas import In, Out, Page, Paging
 from msod_site.errors import UserError
 
@@ -94,7 +95,7 @@ def upload_gaze(request: MemberRequest, files: File[list[UploadedFile]]) -> Any:
     batch, wanted = batches.begin_upload(request.dataset, request.user, listing_of(files))
     for file in files:
         if file.name in wanted:
-            batches.receive(batch, file.name, 0, file.size or 0, file.read)
+            uploads.receive(batch, file.name, 0, file.size or 0, file.read)
     batches.start_reading(batch, request.user)
     return batch
 
@@ -118,7 +119,7 @@ def discard_gaze_import(request: MemberRequest, export_id: int) -> None:
 
 @area.route(f"PUT {_ONE}/files", ADMIN, takes_bytes=True)
 def send_gaze_piece(request: MemberRequest, export_id: int, path: str, offset: Bytes = 0) -> None:
-    batches.receive(_batch(request, export_id), path, offset, piece_size(request), request.read)
+    uploads.receive(_batch(request, export_id), path, offset, piece_size(request), request.read)
 
 
 @area.route(f"POST {_ONE}/read", ADMIN, Job, 202)

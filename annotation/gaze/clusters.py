@@ -48,10 +48,14 @@ def clusters(fixations: Fixations, degree: float) -> list[Cluster]:
 
 
 def prompted(
-    fixations: Fixations, degree: float, segment: Callable[[float, float], np.ndarray]
+    fixations: Fixations,
+    degree: float,
+    shape: tuple[int, int],
+    segment: Callable[[float, float], np.ndarray],
 ) -> list[Region]:
     """What `segment(x, y)`, such as a click in SAM, gives at each cluster."""
-    return _objects([segment(one.x, one.y) != 0 for one in clusters(fixations, degree)])
+    found = [Region.of(segment(one.x, one.y)) for one in clusters(fixations, degree)]
+    return _objects(found, shape)
 
 
 def grown(fixations: Fixations, degree: float, cut: Superpixels) -> list[Region]:
@@ -59,41 +63,46 @@ def grown(fixations: Fixations, degree: float, cut: Superpixels) -> list[Region]
 
     The cells that it fills make the object.
     """
-    count = int(cut.cells.max()) + 1
+    from scipy.ndimage import find_objects
+
+    boxes = find_objects(cut.cells + 1)
     first, second = cut.borders[:, :2].astype(int).T
-    links = np.zeros((count, count))
+    links = np.zeros((len(boxes), len(boxes)))
     links[first, second] = links[second, first] = np.exp(-cut.borders[:, 2] / _ALIKE)
     spread = np.linalg.inv(np.diag(links.sum(1) + _LEAK) - links)
     # Seen from its own cell every fixation counts alike, however walled in that cell is.
     spread /= spread.diagonal()
-    cells, masks = cut.cells[fixations.pixels()], []
+    cells, found = cut.cells[fixations.pixels()], []
     for one in clusters(fixations, degree):
         level = spread[:, cells[one.members]] @ fixations.duration_ms[one.members]
-        masks.append(_filled((level >= _LEVEL * level.max())[cut.cells]))
-    return _objects(masks)
+        full = level >= _LEVEL * level.max()
+        if around := [box for box, is_full in zip(boxes, full, strict=True) if box and is_full]:
+            top, left = (min(box[axis].start for box in around) for axis in (0, 1))
+            bottom, right = (max(box[axis].stop for box in around) for axis in (0, 1))
+            found.append(Region(top, left, _filled(full[cut.cells[top:bottom, left:right]])))
+    return _objects(found, cut.cells.shape)
 
 
-def _objects(masks: list[np.ndarray]) -> list[Region]:
-    found = [
-        Region.of(_without_specks(mask)) for mask in masks if mask.any() and not _is_backdrop(mask)
-    ]
-    return pooled(found, masks[0].shape) if found else []
+def _objects(found: list[Region], shape: tuple[int, int]) -> list[Region]:
+    things = (one for one in found if one.area and not _is_backdrop(one, shape))
+    return pooled(map(_without_specks, things), shape)
 
 
-def _is_backdrop(mask: np.ndarray) -> bool:
+def _is_backdrop(region: Region, shape: tuple[int, int]) -> bool:
     """Sky, walls and floors fill most of a picture, run along its border, or cross it."""
+    mask, columns = region.on(shape), region.window[1]
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-    edge = mask.shape[1] // 100 + 1
-    crosses = mask[:, :edge].any() and mask[:, -edge:].any()
-    return bool(crosses or mask.mean() > _BACKDROP_AREA or border.mean() > _BACKDROP_BORDER)
+    crosses = max(columns.start, shape[1] - columns.stop) <= shape[1] // 100
+    return crosses or region.area > _BACKDROP_AREA * mask.size or border.mean() > _BACKDROP_BORDER
 
 
-def _without_specks(mask: np.ndarray) -> np.ndarray:
+def _without_specks(region: Region) -> Region:
     """Each speck would gather all the fixations within the tolerance of it."""
-    pieces = cv2.connectedComponents(mask.view(np.uint8))[1]
+    pieces = cv2.connectedComponents(region.pixels.view(np.uint8))[1]
     areas = np.bincount(pieces.ravel())
     areas[0] = 0
-    return (areas >= _SPECK * areas.max())[pieces]
+    kept = Region.of((areas >= _SPECK * areas.max())[pieces])
+    return Region(region.top + kept.top, region.left + kept.left, kept.pixels)
 
 
 def _filled(mask: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from datasets.formats.fixations import Fixations
+from datasets.formats.fixations import Fixations, bells
 
 FEWEST_TO_JUDGE = 4
 _CELLS_PER_SIGMA = 3
@@ -31,12 +31,17 @@ def leave_one_out(fixations: Fixations, shape: tuple[int, int], sigma: float) ->
     """
     scale = min(_CELLS_PER_SIGMA / sigma, _LONGEST_SIDE / max(shape), 1)
     points, grid = coarse(fixations, shape, scale)
-    scores = {}
-    for observer in np.unique(points.observer).tolist():
-        own = points.observer == observer
-        others = points[~own].density(grid, sigma * scale)
+    rows, columns = points.pixels()
+    down = bells(rows, grid[0], sigma * scale) * points.duration_ms[:, None]
+    across = bells(columns, grid[1], sigma * scale)
+    names, who = np.unique(points.observer, return_inverse=True)
+    owns = [np.flatnonzero(who == number) for number in range(len(names))]
+    maps = [down[own].T @ across[own] for own in owns]
+    everyone, scores = sum(maps), {}
+    for name, own, alone in zip(names.tolist(), owns, maps, strict=True):
+        others = everyone - alone
         if spread := others.std():
-            scores[observer] = float((others[points[own].pixels()].mean() - others.mean()) / spread)
+            scores[name] = float((others[rows[own], columns[own]].mean() - others.mean()) / spread)
     return scores
 
 

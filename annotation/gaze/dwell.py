@@ -84,15 +84,15 @@ def rank(fixations: Fixations, regions: Sequence[Region], tolerance: float) -> R
 
 def _distances(fixations: Fixations, region: Region, reach: float) -> np.ndarray:
     """From each fixation's pixel to the region's nearest. Infinite if plainly out of reach."""
+    from scipy.spatial import KDTree
+
     rows, columns = fixations.pixels()
-    points = np.column_stack([rows - region.top, columns - region.left])
-    near = ((points >= -reach) & (points < np.add(region.pixels.shape, reach))).all(1)
+    points = np.column_stack([columns - region.left, rows - region.top])
+    size = region.pixels.shape[::-1]
     distances = np.full(len(points), np.inf)
-    if not near.any():
-        return distances
-    before = np.maximum(-points[near].min(0), 0)
-    after = np.maximum(points[near].max(0) + 1 - region.pixels.shape, 0)
-    outside = ~np.pad(region.pixels, np.column_stack([before, after]))
-    field = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    distances[near] = field[tuple((points[near] + before).T)]
+    if (near := ((points >= -reach) & (points < np.add(size, reach))).all(1)).any():
+        edges = cv2.findContours(region.pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        distances[near] = KDTree(np.vstack(edges[0])[:, 0]).query(points[near])[0]
+        boxed = np.flatnonzero(((points >= 0) & (points < size)).all(1))
+        distances[boxed[region.pixels[points[boxed, 1], points[boxed, 0]]]] = 0
     return distances

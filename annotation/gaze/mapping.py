@@ -74,6 +74,8 @@ class Mapped:
 
     recording: Recording
     stimulus: np.ndarray
+    sizes: np.ndarray
+    """(n, 2): the width and height of each one's image, or NaN."""
     placed: Placed
     start_ms: np.ndarray
     duration_ms: np.ndarray
@@ -155,7 +157,7 @@ def map_recording(
     }
     fate = np.select(list(reasons.values()), [_CODE[name] for name in reasons], _CODE["kept"])
     start, duration = np.maximum(begin, opens), recording.duration_ms - cut
-    return Mapped(recording, stimulus, placed, start, duration, fate, looks)
+    return Mapped(recording, stimulus, size, placed, start, duration, fate, looks)
 
 
 def _looks(recording: Recording, stimulus: np.ndarray, wanted: np.ndarray) -> list[np.ndarray]:

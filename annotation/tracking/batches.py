@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -44,12 +43,6 @@ def begin_upload(dataset: Dataset, user: User, listed: Any) -> tuple[GazeImport,
     batch = next((one for one in unfinished if one.manifest == manifest), None)
     batch = batch or GazeImport(dataset=dataset, stage=Stage.UPLOADING, created_by=user)
     return batch, uploads.expect(batch, manifest)
-
-
-def receive(
-    batch: GazeImport, path: str, offset: int, size: int, read: Callable[[int], bytes]
-) -> None:
-    uploads.receive(batch, path, offset, size, read)
 
 
 @transaction.atomic

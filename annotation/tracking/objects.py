@@ -1,8 +1,10 @@
 """A sample's candidate objects, and their ranking by dwell time."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -58,8 +60,7 @@ class Gaze:
         if source == "sam":
             return self._found_by_sam()
         if source == "superpixels":
-            cut = superpixels(self.sample.revision.scene(), SUPERPIXELS)
-            return clusters.grown(self.points, self.degree, cut)
+            return _unpacked(json.loads(cache.fetch(f"gaze objects {self.stamp}", self._grown)))
         masks = [mask.labels() for mask in _drawn_masks(self.sample)]
         return regions.drawn(masks) if source == "drawn" else regions.connected(masks)
 
@@ -71,10 +72,11 @@ class Gaze:
         found = FoundObjects.objects.filter(sample=self.sample, stamp=self.stamp).first()
         if found is None:
             raise NeedsSamError("SAM has not looked for objects at these fixations yet.")
-        return [
-            Region(top, left, runs.decode(pixels, height, width) != 0)
-            for top, left, height, width, pixels in found.regions
-        ]
+        return _unpacked(found.regions)
+
+    def _grown(self) -> bytes:
+        cut = superpixels(self.sample.revision.scene(), SUPERPIXELS)
+        return json.dumps(_packed(clusters.grown(self.points, self.degree, cut))).encode()
 
 
 class Finder:
@@ -98,11 +100,8 @@ class Finder:
         def segment(x: float, y: float) -> np.ndarray:
             return self.sam.segment(embedded, prompts.Prompt((prompts.Click(x, y, True),)))
 
-        found = [
-            [one.top, one.left, *one.pixels.shape, runs.encode(one.pixels.view(np.uint8))]
-            for one in clusters.prompted(gaze.points, gaze.degree, segment)
-        ]
-        return FoundObjects(sample=gaze.sample, stamp=gaze.stamp, regions=found)
+        found = clusters.prompted(gaze.points, gaze.degree, gaze.shape, segment)
+        return FoundObjects(sample=gaze.sample, stamp=gaze.stamp, regions=_packed(found))
 
 
 def sam_is_at_hand() -> bool:
@@ -110,6 +109,20 @@ def sam_is_at_hand() -> bool:
         return bool(embedding.weights())
     except UserError:
         return False
+
+
+def _packed(found: list[Region]) -> list[list[Any]]:
+    return [
+        [one.top, one.left, *one.pixels.shape, runs.encode(one.pixels.view(np.uint8))]
+        for one in found
+    ]
+
+
+def _unpacked(rows: list[list[Any]]) -> list[Region]:
+    return [
+        Region(top, left, runs.decode(pixels, height, width) != 0)
+        for top, left, height, width, pixels in rows
+    ]
 
 
 def _drawn_masks(sample: Sample) -> list[Mask]:

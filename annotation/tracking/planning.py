@@ -74,10 +74,9 @@ class Plan:
         mapped, counts, found = self.mapped, self.mapped.counts(), []
         if counts["off_image"] > counts["kept"]:
             found.append("Most fixations miss their image. Check the geometry and the units.")
-        shown = mapped.recording.media_box[:, 2:]
-        for name, sample in self.samples.items() if np.isfinite(shown).any() else ():
-            if sample and _differ(shown[mapped.stimulus == name], sample):
-                found.append(f"{name} was shown in other proportions than {sample} has.")
+        across, down = (mapped.recording.media_box[:, 2:] / mapped.sizes).T
+        for name in np.unique(mapped.stimulus[np.abs(across / down - 1) > _ASPECT_TOLERANCE]):
+            found.append(f"{name} was shown in other proportions than {self.samples[name]} has.")
         return found[:5]
 
     @cached_property
@@ -165,8 +164,3 @@ def _check_units(mapped: Mapped) -> None:
         raise UserError(f"A usual fixation in it lasts {usual:,g} ms. Check the unit of time.")
     if found.space.endswith("px") and max(found.x[kept].max(), found.y[kept].max()) <= 1.5:
         raise UserError("Its positions look like fractions, not pixels. Say what they are.")
-
-
-def _differ(shown: np.ndarray, sample: Sample) -> bool:
-    ratios = shown[:, 0] * sample.height / (shown[:, 1] * sample.width)
-    return bool((np.abs(ratios - 1) > _ASPECT_TOLERANCE).any())

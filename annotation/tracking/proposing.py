@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F
 from django.urls import reverse
 
-from annotation import merging, review
+from annotation import merging, review, submissions
 from annotation.editor import embedding
 from annotation.gaze.dwell import MOSTLY_BACKGROUND, Ranking
 from annotation.models import Assignment, Campaign, FoundObjects, GazeMask, GazeStudy, Item
@@ -125,7 +125,8 @@ def describe(ranking: Ranking, rule: Rule) -> str:
 
 
 def _gaze_on(sample_id: int) -> objects.Gaze:
-    sample = Sample.objects.filter(pk=sample_id).select_related("current", "fixations").first()
+    samples = Sample.objects.select_related("dataset", "current", "fixations")
+    sample = samples.filter(pk=sample_id).first()
     if sample is None:
         raise UserError("It has been removed.")
     return objects.Gaze.on(sample, observers.study_of(sample.dataset).left_out)
@@ -202,11 +203,8 @@ def _hand_in(item: Item, rater: User, made: GazeMask, note: str) -> bool:
     standing = turn.status == Assignment.Status.SUBMITTED and turn.mask.gaze.purged_at is None
     if standing and turn.mask.sha256 == made.mask.sha256:
         return False
-    made.mask.save()
+    submissions.record(turn, made.mask, note)
     made.save()
-    turn.latest = turn.submissions.create(mask=made.mask, note=note)
-    turn.status = Assignment.Status.SUBMITTED
-    turn.save(update_fields=["latest", "status"])
     if campaign.for_gaze:
         reason = MOSTLY_BACKGROUND if note.startswith(MOSTLY_BACKGROUND) else "Made from gaze."
         waiting = {"state": State.REVIEW, "reviewed": True, "reason": reason}

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation import review
+from annotation import bulk, review
 from annotation.models import (
     Assignment,
     Consistency,
@@ -23,7 +23,7 @@ from annotation.tracking import batches, observers
 from annotation.tracking.storing import delete_unused
 from datasets import audit, gaze_sets
 from datasets.activity import start_job
-from datasets.models import Dataset, FixationSet, GroundTruth, Sample, Version
+from datasets.models import Dataset, FixationSet, GroundTruth, Version
 from datasets.versions.export import forget_exports
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
@@ -33,6 +33,7 @@ from msod_site.storage import cache
 
 GAZE_AID = "gaze"
 """Among a submission's aids if it was drawn with the heat map showing."""
+_AT_ONCE = 500
 
 
 def start_purge(
@@ -82,12 +83,11 @@ def _forget(
     observer.fingerprints += observer.viewings.values_list("fingerprint", flat=True)
     observer.viewings.all().delete()
     observers.leave_out(dataset, observer.pseudonym, False)
-    versions: set[int] = set()
     first_seen: dict[int, datetime] = {}
-    for old, new in changed:
+    for old, _ in changed:
         first_seen.setdefault(old.sample_id, old.created_at)
-        versions |= _rewrite(old, new)
         observer.leftovers.append(old.sha256)
+    versions = _rewrite(dataset, changed)
     truths = _flag_truths(_tainted_masks(observer, first_seen, now), dataset, now)
     for pk in truths:
         holding = Version.objects.filter(dataset=dataset, entries__ground_truth=pk)
@@ -106,15 +106,20 @@ def _forget(
     return counts
 
 
-def _rewrite(old: FixationSet, new: FixationSet) -> set[int]:
-    """Returns the versions that hold the set."""
-    fields = {"sha256": new.sha256, "count": new.count, "observers": new.observers}
-    FixationSet.objects.filter(pk=old.pk).update(**fields)
-    Consistency.objects.filter(fixations=old).delete()
-    FoundObjects.objects.filter(sample=old.sample_id).delete()
-    if not new.count:
-        Sample.objects.filter(pk=old.sample_id, fixations=old).update(fixations=None)
-    return set(Version.objects.filter(entries__fixations=old).values_list("pk", flat=True))
+def _rewrite(dataset: Dataset, changed: list[tuple[FixationSet, FixationSet]]) -> set[int]:
+    """Returns the versions that hold any of the sets."""
+    for old, new in changed:
+        new.pk = old.pk
+    bulk.save_columns([new for _, new in changed], ["sha256", "count", "observers"])
+    dataset.samples.filter(fixations__count=0).update(fixations=None)
+    versions: set[int] = set()
+    for at in range(0, len(changed), _AT_ONCE):
+        sets = [old for old, _ in changed[at : at + _AT_ONCE]]
+        Consistency.objects.filter(fixations__in=sets).delete()
+        FoundObjects.objects.filter(sample__fixation_sets__in=sets).delete()
+        holding = Version.objects.filter(entries__fixations__in=sets).distinct()
+        versions |= set(holding.values_list("pk", flat=True))
+    return versions
 
 
 def _tainted_masks(observer: Observer, first_seen: dict[int, datetime], now: datetime) -> set[int]:

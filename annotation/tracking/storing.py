@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from annotation import bulk
 from annotation.gaze.geometry import assumed_degree
 from annotation.models import GazeImport, Observer, Viewing
 from annotation.tracking import batches, observers
@@ -31,11 +32,11 @@ def run(job: JobContext, import_id: int) -> None:
     newcomers = list({id(v.observer): v.observer for v in plan.changes.new}.values())
     newcomers = [observer for observer in newcomers if observer.pk is None]
     observers.name_newcomers(batch.dataset, newcomers)
-    before, sets = _state(plan), []
+    before, work, sets = _state(plan), _work(plan), []
     try:
-        for stored in in_threads(lambda work: _rebuild(plan.choices, *work), _work(plan)):
+        for stored in in_threads(lambda one: _rebuild(plan.choices, *one), work):
             sets.append(stored)
-            job.progress(len(sets), len(plan.samples), "Storing fixations")
+            job.progress(len(sets), len(work), "Storing fixations")
         with job.atomic():
             if _state(plan) != before:
                 raise UserError("The dataset's fixations changed meanwhile. Try again.")
@@ -111,14 +112,10 @@ def _commit(
         if plan.choices.keep_names and observer.pk:
             Observer.objects.filter(pk=observer.pk, purged_at=None).update(name=name)
     Viewing.objects.bulk_create(changes.new)
-    Viewing.objects.bulk_update(changes.changed, ["sample", "values", "degree"], 200)
+    bulk.save_columns(changes.changed, ["sample", "values", "degree"])
     for viewing in changes.emptied:
         viewing.delete()
-    for sample, stored in sets:
-        if stored:
-            gaze_sets.make_current(stored)
-        else:
-            Sample.objects.filter(pk=sample.pk).update(fixations=None)
+    _make_current(sets)
     counts = plan.mapped.counts()
     return {
         "format": recording.format,
@@ -135,6 +132,17 @@ def _commit(
         "warnings": plan.warnings(),
         "unmatched_stimuli": sum(sample is None for sample in plan.samples.values()),
     }
+
+
+def _make_current(sets: list[tuple[Sample, FixationSet | None]]) -> None:
+    def content(stored: FixationSet | None) -> tuple[str, float] | None:
+        return (stored.sha256, stored.sigma) if stored else None
+
+    changed = [(sample, new) for sample, new in sets if content(new) != content(sample.fixations)]
+    FixationSet.objects.bulk_create(new for _, new in changed if new)
+    for sample, new in changed:
+        sample.fixations = new
+    bulk.save_columns([sample for sample, _ in changed], ["fixations"])
 
 
 def _count(viewings: list[Viewing]) -> int:

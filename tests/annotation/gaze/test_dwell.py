@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from annotation.assist.superpixels import Superpixels
 from annotation.gaze import clusters, consistency, dwell, regions
@@ -64,7 +64,7 @@ def test_clusters_prompt_once_each_and_a_backdrop_is_no_object():
     peaks = [(round(one.x), round(one.y)) for one in clusters.clusters(looks, degree=3)]
     assert peaks == [(11, 10), (50, 40)]
     thing = box(top=5, left=5, size=10)
-    (found,) = clusters.prompted(looks, 3, lambda x, y: thing if x < 20 else 1 - thing)
+    (found,) = clusters.prompted(looks, 3, SHAPE, lambda x, y: thing if x < 20 else 1 - thing)
     assert (found.on(SHAPE) == thing).all()
 
 
@@ -73,6 +73,14 @@ def test_dwell_spreads_over_alike_superpixels_and_stops_at_an_edge():
     cut = Superpixels(cells, np.array([(0, 1, 60), (0, 2, 60), (1, 2, 3)]))
     (found,) = clusters.grown(fixations(("a", 20, 15, 300)), 3, cut)
     assert (found.on(SHAPE) == (cells > 0)).all()
+
+
+def test_a_fixation_reaches_an_object_exactly_as_far_as_the_tolerance():
+    mask = box(top=0, left=0, size=30) > box(top=6, left=6, size=16)
+    rows, columns = np.indices(SHAPE).reshape(2, -1)
+    everywhere = fixations(*(("a", x, y, 1) for x, y in zip(columns, rows, strict=True)))
+    reached = dwell.assign(everywhere, [regions.Region.of(mask)], 5) == 0
+    assert (reached.reshape(SHAPE) == (distance_transform_edt(~mask) <= 5)).all()
 
 
 def test_density_is_a_duration_weighted_gaussian_blur():
