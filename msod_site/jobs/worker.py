@@ -16,6 +16,7 @@ from django.db import Error, close_old_connections
 from django.db.models.functions import Now
 
 from msod_site import celery
+from msod_site.accounts.sessions import SessionStore
 from msod_site.errors import UserError, describe
 from msod_site.home import home_id
 from msod_site.jobs import dispatch, lifecycle
@@ -84,6 +85,7 @@ def work(
         lifecycle.sweep: lifecycle.SWEEP_SECONDS,
         cache.trim: 300,
         celery.drop_delivered_messages: 3600,
+        SessionStore.clear_expired: 3600,
     }
     due = dict.fromkeys(seconds_between, 0.0)
 

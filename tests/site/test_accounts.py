@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.test import Client
 from django.urls import reverse
@@ -108,3 +109,12 @@ def test_a_command_sets_a_password_by_the_sites_rules(admin, monkeypatch):
     change("a longer phrase")
     admin.refresh_from_db()
     assert admin.check_password("a longer phrase")
+
+
+def test_an_expired_session_and_a_deactivated_person_are_signed_out(admin, reviewer, client_of):
+    expired = client_of(admin)
+    Session.objects.update(expire_date="2020-01-01 00:00Z")
+    deactivated = client_of(reviewer)
+    assert deactivated.get("/").status_code == 200
+    User.objects.filter(pk=reviewer.pk).update(is_active=False)
+    assert [client.get("/").status_code for client in (expired, deactivated)] == [302, 302]
