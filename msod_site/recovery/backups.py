@@ -23,7 +23,6 @@ from msod_site.storage.disk import Stored, replacing
 
 FORMAT = 1
 HEADER = "backup.json"
-FETCHED_AHEAD_BYTES = 4 * 2**20
 TRIES = 3
 
 
@@ -96,7 +95,7 @@ def _fill(archive: ZipFile, reporter: Reporter) -> dict[str, Any]:
 def _fetch(file: Stored) -> bytes | None:
     """Small files come in threads, since a bucket's latency would take most of the time."""
     try:
-        return files.read_bytes(file.name) if file.size <= FETCHED_AHEAD_BYTES else None
+        return files.read_bytes(file.name) if file.size <= files.SMALL_BYTES else None
     except files.Damaged:
         return None
 

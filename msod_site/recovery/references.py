@@ -1,17 +1,23 @@
 """Which stored files the database names.
 
 Any SHA-256 in any text or JSON column keeps its file, so a new model needs no entry here. A file
-counts as missing only where a column is known to name one.
+counts as missing only where a column is known to name one. The exception is a job's params, which
+name uploads: they stop counting some time after the job has ended.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from django.apps import apps
 from django.db.models import CharField, JSONField, Model, TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Length
+from django.db.models.lookups import GreaterThanOrEqual
+from django.utils import timezone
 
+from msod_site.jobs.models import Job
 from msod_site.recovery import tables
 from msod_site.storage import blobs, files
 from msod_site.storage.disk import Stored
@@ -30,6 +36,8 @@ ALSO_NAME_FILES = {
 """Besides the columns called `sha256` or `*_sha256`."""
 NAME_NO_FILE = {"FixationSet.frozen_sha256"}
 """It outlives a purge, and must not keep what was purged."""
+UPLOADS_KEPT = timedelta(days=30)
+"""For trying a job again, or importing what it previewed."""
 
 
 @dataclass
@@ -59,10 +67,9 @@ def scan() -> References:
             if label in NAME_NO_FILE:
                 continue
             needs = label in ALSO_NAME_FILES or f"_{column.name}".endswith("_sha256")
-            rows = model._base_manager.values_list("pk", Cast(column.name, TextField()))
-            for pk, text in rows.iterator(tables.BATCH):
-                found.kept.update(SHA256.findall(text or ""))
-                for sha256 in WHOLE_VALUE.findall(text or "") if needs else ():
+            for pk, text in _long_values(model, column.name):
+                found.kept.update(SHA256.findall(text))
+                for sha256 in WHOLE_VALUE.findall(text) if needs else ():
                     found.needed.setdefault(blobs.name_of(sha256), (model, pk))
     return found
 
@@ -75,6 +82,14 @@ def now() -> References:
 def stored() -> list[Stored]:
     """List after scanning: a file is written before its row, so all that was named is there."""
     return sorted(file for folder in FOLDERS for file in files.store().listing(folder))
+
+
+def _long_values(model: type[Model], column: str) -> Iterator[tuple[Any, str]]:
+    text = Cast(column, TextField())
+    rows = model._base_manager.filter(GreaterThanOrEqual(Length(text), 64))
+    if (model, column) == (Job, "params"):
+        rows = rows.exclude(finished_at__lt=timezone.now() - UPLOADS_KEPT)
+    return rows.values_list("pk", text).iterator(tables.BATCH)
 
 
 def _can_hold_a_hash(column: Any) -> bool:

@@ -1,7 +1,6 @@
 """Reading a backup: all of it into an empty installation, or single files into a damaged one."""
 
 import json
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 from django.apps import apps
 from django.apps.registry import Apps
+from django.core.files import File
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -22,8 +22,7 @@ from msod_site.jobs.models import Job
 from msod_site.parallel import in_threads
 from msod_site.recovery import backups, references, startup, tables
 from msod_site.reporting import Reporter
-from msod_site.storage import blobs, files
-from msod_site.storage.disk import Disposable
+from msod_site.storage import files
 
 
 def restore(path: Path, reporter: Reporter) -> dict[str, Any]:
@@ -83,13 +82,13 @@ def _copy_files(archive: ZipFile, names: list[str], reporter: Reporter) -> None:
 def _copy_file(archive: ZipFile, name: str) -> None:
     if not references.NAME.fullmatch(name):
         raise BadZipFile(f"{name} is not the name of a stored file")
-    with tempfile.TemporaryDirectory(dir=blobs.scratch()) as folder:
-        draft = Path(folder, "file")
-        with archive.open(name) as source, draft.open("wb") as target:
-            if files.copy(source, target) != files.hash_in(name):
-                raise BadZipFile(f"{name} is corrupt")
-        with draft.open("rb") as whole:
-            files.store().save(name, Disposable(whole))
+    # Checked as a whole first, so that nothing wrong ever has the name.
+    with archive.open(name) as source:
+        if files.copy(source, None) != files.hash_in(name):
+            raise BadZipFile(f"{name} is corrupt")
+        content = File(source)
+        content.size = source.tell()
+        files.store().save(name, content)
 
 
 def _latest() -> list[tuple[str, str]]:

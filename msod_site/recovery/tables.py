@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 from django.apps.registry import Apps
@@ -53,9 +53,10 @@ def snapshot() -> Iterator[None]:
 def dump(model: type[Model]) -> Iterator[str]:
     """Lines of JSON: the names of the columns, then each row."""
     names = [field.attname for field in model._meta.concrete_fields]
-    yield json.dumps(names) + "\n"
+    encode = json.JSONEncoder(default=_as_text).encode
+    yield encode(names) + "\n"
     for row in model._base_manager.order_by("pk").values_list(*names).iterator(BATCH):
-        yield json.dumps(row, default=_as_text) + "\n"
+        yield encode(row) + "\n"
 
 
 def _as_text(value: object) -> str:
@@ -75,15 +76,16 @@ def load(model: type[Model], lines: Iterable[bytes]) -> int:
     count = 0
     with connection.cursor() as cursor:
         while batch := list(islice(rows, BATCH)):
-            cursor.executemany(sql, [list(map(_for_database, fields, row)) for row in batch])
+            ready = [list(map(_for_database, repeat(cursor.db), fields, row)) for row in batch]
+            cursor.executemany(sql, ready)
             count += len(batch)
     return count
 
 
-def _for_database(field: Any, value: Any) -> Any:
+def _for_database(database: Any, field: Any, value: Any) -> Any:
     if isinstance(field, JSONField):
         return None if value is None and field.null else json.dumps(value)
-    return None if value is None else field.get_db_prep_save(field.to_python(value), connection)
+    return None if value is None else field.get_db_prep_save(field.to_python(value), database)
 
 
 def last_id(model: type[Model]) -> int:

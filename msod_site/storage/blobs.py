@@ -26,15 +26,17 @@ def name_of(sha256: str) -> str:
     return f"blobs/{sha256[:2]}/{sha256}"
 
 
-def put_bytes(data: bytes) -> str:
+def put_bytes(data: bytes, *, naming: Callable[[str], str] = name_of) -> str:
     """Store bytes and return their SHA-256."""
     sha256 = hashlib.sha256(data).hexdigest()
-    files.store().save(name_of(sha256), ContentFile(data))
+    files.store().save(naming(sha256), ContentFile(data))
     return sha256
 
 
 def put_file(path: Path, *, move: bool = False, naming: Callable[[str], str] = name_of) -> str:
     """Store a copy of a file and return its SHA-256. With `move`, the file may be gone after."""
+    if not move and path.stat().st_size <= files.SMALL_BYTES:
+        return put_bytes(path.read_bytes(), naming=naming)
     if not move:
         # The copy is what gets hashed, since the original might change meanwhile.
         with tempfile.NamedTemporaryFile(dir=scratch(), delete=False) as draft:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
@@ -37,8 +37,9 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         draft.replace(path)
         if durable:
             _sync(path.parent)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
 
 
 def files_under(top: str) -> Iterator[tuple[str, os.stat_result]]:
@@ -67,10 +68,14 @@ class AtomicStorage(FileSystemStorage):
     def __str__(self) -> str:
         return str(self.location)
 
-    def get_available_name(self, name: str, max_length: int | None = None) -> str:
-        return name
+    def path(self, name: str) -> str:
+        """Names are MSOD's own. Django's checks of them cost more than reading a mask does."""
+        if ".." in name:
+            raise FileNotFoundError(name)
+        return f"{self.location}/{name}"
 
-    def _save(self, name: str, content: File) -> str:
+    def save(self, name: str | None, content: Any, max_length: int | None = None) -> str:
+        assert name is not None
         with replacing(Path(self.path(name)), durable=True) as draft:
             if isinstance(content, Disposable):
                 shutil.move(str(content.name), draft)
@@ -81,10 +86,7 @@ class AtomicStorage(FileSystemStorage):
         return name
 
     def reading(self, name: str) -> IO[bytes]:
-        # Not through `path`, whose checks cost more than reading a mask.
-        if ".." in name:
-            raise FileNotFoundError(name)
-        return open(f"{self.location}/{name}", "rb")  # noqa: PTH123
+        return open(self.path(name), "rb")  # noqa: PTH123
 
     def listing(self, prefix: str) -> Iterator[Stored]:
         """The files in a folder and below it, or the one file of that name."""

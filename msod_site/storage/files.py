@@ -20,8 +20,8 @@ from msod_site.storage.hashes import hash_file
 if TYPE_CHECKING:
     from msod_site.storage.s3 import BucketStorage
 
-ALWAYS_CHECKED_BYTES = 4 * 2**20
-"""A larger file is hashed again only when its size or date changes."""
+SMALL_BYTES = 4 * 2**20
+"""A larger file is streamed, and hashed again only when its size or date changes."""
 
 
 class Damaged(UserError):
@@ -119,7 +119,7 @@ def _download(name: str, path: Path) -> Path:
 
 
 def _is_sound(path: Path) -> bool:
-    if path.stat().st_size > ALWAYS_CHECKED_BYTES and cache.get(_stamp(path)):
+    if path.stat().st_size > SMALL_BYTES and cache.get(_stamp(path)):
         return True
     if hash_file(path) != hash_in(path.name):
         return False
@@ -128,7 +128,7 @@ def _is_sound(path: Path) -> bool:
 
 
 def _trust(path: Path) -> None:
-    if path.stat().st_size > ALWAYS_CHECKED_BYTES:
+    if path.stat().st_size > SMALL_BYTES:
         cache.put(_stamp(path), b"sound")
 
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 from django.conf import settings
+from django.core.files import File
 from django.db import connection, transaction
 
 from datasets.activity import start_job
@@ -154,7 +155,7 @@ def test_a_corrupt_file_fails_a_job_and_a_command_with_its_name(site, dataset, t
     name = blobs.name_of(sample.ground_truth.mask.sha256)
     other = add_sample(dataset, "other", mask=box(top=1)).ground_truth.mask
     with blobs.local_path(other.sha256).open("rb") as a_sound_but_wrong_mask:
-        files.store().save(name, a_sound_but_wrong_mask)
+        files.store().save(name, File(a_sound_but_wrong_mask))
     params = {"mask_id": sample.ground_truth.mask_id}
     job = ended(start_job([dataset], "tests.site.job_functions.measure", "Measure", params))
     assert (job.status, job.result) == (Status.FAILED, {})

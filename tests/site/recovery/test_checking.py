@@ -89,6 +89,9 @@ def test_cleaning_takes_an_undone_imports_files_and_nothing_that_is_named_anywhe
     assert (status, found["removed"], found["orphaned"]) == (0, [blobs.name_of(mistake)], [])
     assert found["files"] == 2 + 3 + 2  # Views, masks, and the job's two.
 
+    Job.objects.update(finished_at=timezone.now() - timedelta(days=31))
+    assert [file.name for file in checking.clean()] == [blobs.name_of(deep)]
+
 
 def test_a_picture_that_is_called_by_a_hash_is_no_missing_file(dataset):
     revision = add_sample(dataset, "scene").revision
