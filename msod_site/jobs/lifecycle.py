@@ -20,6 +20,8 @@ from msod_site.storage import files
 HEARTBEAT_SECONDS = min(SILENCE.total_seconds() / 5, 1.0)
 SWEEP_SECONDS = min(SILENCE.total_seconds() / 4, 5.0)
 MAX_LOSSES = 3
+MOST_RESENT = 20
+"""Of one queue in one sweep, which is more than its workers finish before the next."""
 COMMAND = "a command"
 """The worker's name of a job that runs in the foreground."""
 
@@ -194,8 +196,11 @@ def resend(unclaimed_seconds: float = 0) -> None:
     """Only where a worker has room, or repeats would pile up behind a day of training."""
     since = Now() - timedelta(seconds=unclaimed_seconds)
     unclaimed = Job.objects.filter(status=Status.QUEUED, seen_at__lte=since)
-    for job in dispatch.with_a_free_taker(unclaimed.order_by("pk")):
-        _requeue(unclaimed.filter(pk=job.pk), job.pk)
+    kinds = [Job(**kind) for kind in unclaimed.values("queue", "home").distinct()]
+    for kind in dispatch.with_a_free_taker(kinds):
+        alike = unclaimed.filter(queue=kind.queue, home=kind.home).order_by("pk")
+        for job_id in list(alike.values_list("pk", flat=True)[:MOST_RESENT]):
+            _requeue(unclaimed.filter(pk=job_id), job_id)
 
 
 @transaction.atomic

@@ -50,6 +50,14 @@ def test_nothing_is_sent_again_while_every_taker_is_busy(django_capture_on_commi
     assert len(sent) == 1
 
 
+def test_a_long_queue_is_sent_again_from_its_head_a_few_at_a_time():
+    running("only", "short")
+    jobs = Job.objects.bulk_create(Job(seen_at="2020-01-01 00:00Z") for _ in range(50))
+    lifecycle.resend()
+    sent = Job.objects.filter(seen_at__year__gt=2020).order_by("pk")
+    assert list(sent) == jobs[: lifecycle.MOST_RESENT]
+
+
 def test_one_job_at_a_time_has_a_turn_and_loses_it_with_its_attempt():
     first, second = (lifecycle.create("never.run", "Import", {}) for _ in range(2))
     turns = [lifecycle.take_turn(j.pk, lifecycle.claim(j.pk), "import") for j in (first, second)]
