@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,19 @@ from tests.support import unavailable
 
 # Playwright's synchronous API keeps an event loop running, which Django takes for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+
+def pytest_collection_finish():
+    """Or every full collection would walk all that the tests have imported."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Only a power cut could tell. Real servers, workers and commands still wait."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda handle: None)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -115,14 +129,17 @@ def site(shared_site, transactional_db):
 
 @pytest.fixture
 def open_page(browser):
-    """Opens a browser window of its own. A script's uncaught error fails the test."""
+    """Opens a window, signed in as a client if one is given. A script's error fails the test."""
     contexts, errors = [], []
 
-    def open_window(url, **options):
+    def open_window(url, signed_in=None, **options):
         options = {"viewport": {"width": 1360, "height": 860}, "base_url": url} | options
         contexts.append(browser.new_context(**options))
         contexts[-1].set_default_timeout(60_000)
         contexts[-1].on("weberror", lambda error: errors.append(error.error))
+        if signed_in:
+            session = signed_in.cookies[settings.SESSION_COOKIE_NAME]
+            contexts[-1].add_cookies([{"name": session.key, "value": session.value, "url": url}])
         return contexts[-1].new_page()
 
     yield open_window
@@ -136,9 +153,6 @@ def page_of(site, open_page, client_of):
     """A browser page on `site`, signed in. Options go to Playwright's `new_context`."""
 
     def signed_in(user, **options):
-        page = open_page(site.url, **options)
-        session = client_of(user).cookies[settings.SESSION_COOKIE_NAME]
-        page.context.add_cookies([{"name": session.key, "value": session.value, "url": site.url}])
-        return page
+        return open_page(site.url, client_of(user), **options)
 
     return signed_in
