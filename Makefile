@@ -38,7 +38,7 @@ lint: .venv/installed-test .venv/installed-lint node_modules
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) $(FITS) || { echo "MSOD needs Python 3.11 to 3.14, and $(PYTHON) is not one." \
 		"Install one, or name it: make run PYTHON=/path/to/python3.14" >&2; exit 1; }
-	@echo "Installing MSOD into .venv. The first time takes a few minutes and, with CUDA, 7 GB."
+	@echo "Installing MSOD into .venv. The first time takes a few minutes and, with CUDA, 6 GB."
 	$(PYTHON) -m venv .venv
 	$(PIP) -r requirements.txt
 	@$(BIN)/python -m compileall -q msod_site datasets annotation modeling

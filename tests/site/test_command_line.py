@@ -1,6 +1,7 @@
 """The `msod` command as a process, on a home of its own."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -10,8 +11,10 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 import pytest
+from django.core.management import get_commands
 from PIL import Image
 
+from msod_site import cli
 from tests.factories import box, save, texture
 from tests.live import Site, msod, wait_for
 
@@ -59,6 +62,13 @@ def test_bad_input_names_its_cause_and_leaves_no_dataset(home, tmp_path, args, c
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_help_and_the_manual_list_every_command():
+    ours = {name for name, app in get_commands().items() if not app.startswith("django")}
+    manual = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    listed = re.findall(r"^\| `(\w+)", manual.partition("## Commands")[2], re.MULTILINE)
+    assert ours == set(cli.COMMANDS) == set(listed)
 
 
 def test_a_plain_command_makes_no_home(tmp_path):
