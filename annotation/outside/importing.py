@@ -14,7 +14,7 @@ from annotation.outside import checking, raters, sources
 from annotation.outside.matching import Names, Pair, on_the_grid
 from datasets import truth
 from datasets.activity import start_job
-from datasets.formats.labels.drawings import Drawing
+from datasets.formats.labels.drawings import Drawing, class_name
 from datasets.formats.listing import Problem
 from datasets.models import Dataset, Mask, Sample
 from msod_site.accounts.models import User
@@ -78,7 +78,7 @@ def _set_name(choice: Choice, names: Collection[str]) -> str:
 def _salient(choice: Choice, found: list[dict[str, Any]]) -> set[str]:
     names = [each["name"] for each in found]
     usual = [each["name"] for each in found if each["salient"]]
-    chosen = set(usual if choice.classes is None else choice.classes)
+    chosen = set(usual if choice.classes is None else map(class_name, choice.classes))
     listed = ", ".join(names[:50])
     if unknown := sorted(chosen - set(names)):
         raise UserError(f"No image has the class “{unknown[0]}”. The classes are: {listed}.")

@@ -3,7 +3,7 @@
 from django.contrib.auth.hashers import make_password
 from django.db.models import F, Q, QuerySet
 
-from annotation import campaigns, merging, review
+from annotation import campaigns, merging, review, submissions
 from annotation.models import Assignment, Campaign, Item
 from datasets.models import Dataset, Mask, Sample
 from msod_site.accounts.models import User
@@ -54,9 +54,7 @@ def hand_in(mask: Mask, note: str, user: User | None) -> bool:
         )
     elif turn.status != Assignment.Status.SUBMITTED or turn.mask.origin != Mask.Origin.IMPORTED:
         raise UserError(f"{author} has their own turn at it in {campaign}, which was kept.")
-    mask.save()
-    turn.latest = turn.submissions.create(mask=mask, note=note)
-    turn.save(update_fields=["latest"])
+    submissions.record(turn, mask, note)
     merging.votes_changed(campaign, item.pk, submitted=True)
     return True
 

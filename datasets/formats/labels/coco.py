@@ -19,7 +19,7 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
     """`find` gives the file that a panoptic annotation names."""
     panoptic = any("segments_info" in each for each in content["annotations"])
     drawings = {
-        image["id"]: Drawing(
+        str(image["id"]): Drawing(
             "COCO panoptic" if panoptic else "COCO",
             str(image["file_name"]),
             *image_size(image["height"], image["width"]),
@@ -28,16 +28,17 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
     }
     if len(drawings) < len(content["images"]):
         raise UserError("Several of its images have the same id.")
-    categories = {each["id"]: each for each in content.get("categories", [])}
+    # Converters write an id as a number in one place and as text in another.
+    categories = {str(each["id"]): each for each in content.get("categories", [])}
 
     def region(annotation: Json, patch: Callable[[], Patch], group: int, suffix: str) -> Region:
-        number = annotation["category_id"]
+        number = str(annotation["category_id"])
         category = categories.get(number, {"name": f"class {number}"})
         stuff = not category.get("isthing", True)
         return Region(class_name(category["name"]) + suffix, patch, group, stuff)
 
     for at, annotation in enumerate(content["annotations"]):
-        if (drawing := drawings.get(annotation["image_id"])) is None:
+        if (drawing := drawings.get(str(annotation["image_id"]))) is None:
             raise UserError(f"An annotation is of image {annotation['image_id']}, which it lacks.")
         with naming(drawing.image):
             if panoptic:
@@ -56,7 +57,7 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
 def _parts(annotation: Json, height: int, width: int) -> Iterator[Callable[[], Patch]]:
     outlines: Any = annotation.get("segmentation")
     if isinstance(outlines, dict) and outlines:
-        if list(outlines["size"]) != [height, width]:
+        if image_size(*outlines["size"]) != (height, width):
             raise UserError(f"A mask's size is not its image's {width} × {height}.")
         _runs(outlines["counts"], height, width)
         yield lambda: runs.down_columns(_runs(outlines["counts"], height, width), height)

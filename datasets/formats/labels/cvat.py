@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -14,13 +13,13 @@ from datasets.formats.labels.drawings import BOX, Drawing, Patch, Region, class_
 from msod_site.errors import UserError
 
 
-def read_cvat(path: Path) -> list[Drawing]:
+def read_cvat(text: str) -> list[Drawing]:
     """Nothing if it is some other XML, such as VOC's lists of boxes."""
     try:
-        root = ElementTree.parse(path).getroot()
+        root = ElementTree.fromstring(text.lstrip())
     except DefusedXmlException:
         raise UserError("It declares XML entities, which are never read.") from None
-    if root is None or root.tag != "annotations":
+    if root.tag != "annotations":
         return []
     if root.find("track") is not None:
         raise UserError("It holds tracks of a video. Export it as “CVAT for images 1.1”.")

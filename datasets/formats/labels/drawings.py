@@ -1,5 +1,6 @@
 """What other tools' label files come to: for each image, regions that have a class."""
 
+import unicodedata
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -92,5 +93,6 @@ def image_size(height: object, width: object) -> tuple[int, int]:
 
 def class_name(value: object) -> str:
     """Printable, and the same after a trip through a form."""
-    name = "".join(mark if mark.isprintable() else " " for mark in str(value or "")[:100])
+    text = unicodedata.normalize("NFC", str("" if value is None else value)[:100])
+    name = "".join(mark if mark.isprintable() else " " for mark in text)
     return " ".join(name.split()) or UNNAMED

@@ -2,16 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from datasets.formats.decoding import refusing_damage
 from datasets.formats.labels import coco, cvat, label_studio, labelme, voc
 from datasets.formats.labels.drawings import Drawing
 from datasets.formats.listing import Problem, list_files
-from msod_site.errors import UserError
+from datasets.formats.text import text_of
+from msod_site.errors import UserError, printable
 from msod_site.reporting import Reporter
 
 MAX_BYTES = 2**30
@@ -46,13 +49,13 @@ def read_labels(path: Path, reporter: Reporter | None = None) -> Found:
     for done, name in enumerate(names):
         (reporter or Reporter()).progress(done, len(names), "Reading the labels")
         try:
-            with refusing_damage("label file"):
+            with refusing_damage("label file"), _naming_the_missing():
                 drawings = folder.read(name)
         except UserError as error:
             found.problems.append(Problem(name, str(error)))
             continue
         for drawing in drawings:
-            drawing.file = name
+            drawing.file, drawing.image = name, printable(drawing.image.strip())
         found.drawings += drawings
     if found.problems and not found.drawings:
         raise UserError(": ".join(found.problems[0]))
@@ -61,12 +64,20 @@ def read_labels(path: Path, reporter: Reporter | None = None) -> Found:
     return found
 
 
+@contextmanager
+def _naming_the_missing() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise UserError(f"One of its entries has no {error}.") from error
+
+
 class _Folder:
     def __init__(self, root: Path, names: Iterable[str], *, alone: bool) -> None:
         self.root, self.alone = root, alone
         self.by_name = defaultdict(list)
         for name in names:
-            self.by_name[PurePosixPath(name).name].append(root / name)
+            self.by_name[PurePosixPath(name).name.lower()].append(root / name)
         self.class_names: Callable[[Path], dict[int, str]] = cache(self._class_names)
 
     def read(self, name: str) -> list[Drawing]:
@@ -78,10 +89,10 @@ class _Folder:
             return []
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"It is over {MAX_BYTES >> 30} GiB. Export the labels in parts.")
-        return cvat.read_cvat(path) if suffix == ".xml" else self._from_json(path)
+        text = text_of(path.read_bytes())
+        return cvat.read_cvat(text) if suffix == ".xml" else self._from_json(path, json.loads(text))
 
-    def _from_json(self, path: Path) -> list[Drawing]:
-        content = json.loads(path.read_bytes())
+    def _from_json(self, path: Path, content: Any) -> list[Drawing]:
         tasks = content if isinstance(content, list) else [content]
         if any(map(label_studio.is_task, tasks)):
             return label_studio.read_label_studio(list(filter(label_studio.is_task, tasks)))
@@ -96,7 +107,7 @@ class _Folder:
     def _segments_file(self, beside: Path, name: str) -> Path:
         """COCO keeps them in a folder named after the JSON file."""
         name = PurePosixPath(name.replace("\\", "/")).name
-        usual, namesakes = beside.with_suffix("") / name, self.by_name.get(name, [])
+        usual, namesakes = beside.with_suffix("") / name, self.by_name.get(name.lower(), [])
         if usual in namesakes or (self.alone and usual.is_file()):
             return usual
         if len(namesakes) != 1:

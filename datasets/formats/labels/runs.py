@@ -13,7 +13,12 @@ def checked(lengths: Sequence[int] | np.ndarray, height: int, width: int) -> np.
     """Lengths of background and object by turns, which must cover exactly this many pixels."""
     limits.check_pixels(height, width)
     runs = np.asarray(lengths)
-    if runs.ndim != 1 or runs.dtype.kind not in "iu" or not len(runs):
+    if (
+        runs.ndim != 1
+        or runs.dtype.kind not in "iuf"
+        or not len(runs)
+        or (runs != runs.round()).any()
+    ):
         raise UserError("A mask's run lengths are not a list of whole numbers.")
     if runs.min() < 0 or runs.max() > height * width:
         raise UserError(f"A mask has a run that is negative, or longer than {width} × {height}.")

@@ -9,6 +9,7 @@ import numpy as np
 from datasets.formats.decoding import decode, open_header
 from datasets.formats.labels.drawings import Drawing, Patch, Region, class_name
 from datasets.formats.mask_values import VOID
+from datasets.formats.text import text_of
 from msod_site.errors import UserError
 
 CLASSES, OBJECTS = "SegmentationClass", "SegmentationObject"
@@ -26,14 +27,13 @@ def is_label_image(path: Path) -> bool:
 
 def read_names(path: Path) -> dict[int, str]:
     """By index and, in CVAT's `name:r,g,b::` form, by colour."""
-    lines = path.read_text("utf-8-sig", errors="replace").splitlines()
-    kept = [line for line in lines if line.strip() and not line.startswith(("#", "__ignore__"))]
+    lines = map(str.strip, text_of(path.read_bytes()).splitlines())
+    rows = [line.split(":") for line in lines if line and not line.startswith(("#", "__ignore__"))]
     names = {}
-    for index, line in enumerate(kept):
-        name, _, rest = line.partition(":")
+    for index, (name, *rest) in enumerate(rows):
         names[index] = class_name(name)
-        if colour := re.match(r"(\d{1,3}),(\d{1,3}),(\d{1,3})", rest):
-            red, green, blue = map(int, colour.groups())
+        if rest and len(colour := re.findall(r"\d+", rest[0])) == 3:
+            red, green, blue = map(int, colour)
             names[_COLOURED + (red << 16 | green << 8 | blue)] = names[index]
     return names
 
@@ -43,7 +43,7 @@ def read_voc(path: Path, name: str, names: dict[int, str]) -> list[Drawing]:
     objects = _sibling(path, OBJECTS) if path.parent.name == CLASSES else path
     if not objects.is_file() or _values(objects).shape != classes.shape:
         objects = path
-    pairs = np.unique(classes.astype(np.int64) << 32 | _values(objects))
+    pairs = _pairs(classes.ravel(), _values(objects).ravel())
     if len(pairs) > 1000:
         raise UserError("It has over 1,000 colours, so it is a picture and not a mask.")
     drawing = Drawing("VOC", name, *classes.shape)
@@ -52,6 +52,13 @@ def read_voc(path: Path, name: str, names: dict[int, str]) -> list[Drawing]:
             label = "object" if path.parent.name == OBJECTS else names.get(value) or _unnamed(value)
             drawing.regions.append(Region(label, partial(_patch, path, value, objects, number)))
     return [drawing]
+
+
+def _pairs(classes: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """Each class << 32 | object that occurs. Only the first pixel of a run needs sorting."""
+    changes = (classes[1:] != classes[:-1]) | (objects[1:] != objects[:-1])
+    starts = np.append(0, np.flatnonzero(changes) + 1)
+    return np.unique(classes[starts].astype(np.int64) << 32 | objects[starts])
 
 
 def _unnamed(value: int) -> str:

@@ -28,9 +28,9 @@ def coco_with(**fields):
 
 @pytest.fixture
 def read(tmp_path):
-    def only_drawing(content):
+    def only_drawing(content, encoding="utf-8"):
         path = tmp_path / ("a.xml" if content[0] == "<" else "a.json")
-        path.write_text(content)
+        path.write_text(content, encoding)
         (drawing,) = read_labels(path).drawings
         return drawing
 
@@ -47,6 +47,7 @@ def everything(drawing):
         coco_with(),
         coco_with(segmentation={"size": [48, 64], "counts": writers.run_lengths(box().T.ravel())}),
         coco_with(segmentation=[np.ravel(SQUARE).tolist()]),
+        coco_with(image_id="0", category_id="0"),
         coco_with(segmentation=[], bbox=[16, 12, 20, 20]),
         writers.label_studio({"rle": writers.brush(box()), "brushlabels": ["cat"]}),
         writers.label_studio({"points": PERCENT, "polygonlabels": ["cat"]}, CORNER),
@@ -75,6 +76,17 @@ def everything(drawing):
 )
 def test_every_kind_of_region_gives_its_pixels(read, content):
     assert np.array_equal(everything(read(content)), box())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_files_are_read_as_windows_saves_them(read, tmp_path, encoding):
+    coco = writers.coco({"a.png": {"cat": box()}}).replace('cat"', 'Käfer"')
+    cvat = writers.cvat('<polygon label="Käfer" points="16,12;36,12;36,32;16,32"/>')
+    for content in (coco, f'<?xml version="1.0" encoding="utf-8"?>\r\n{cvat}'):
+        assert np.array_equal(read(content, encoding).labels({"Käfer"}), box())
+    (tmp_path / "a.png").write_bytes(writers.palette_png(box()))
+    (tmp_path / "Classes.TXT").write_text("background\r\nKäfer\r\n", encoding)
+    assert np.array_equal(read_labels(tmp_path).sets()["VOC"][0].labels({"Käfer"}), box())
 
 
 def test_an_ellipse_has_its_area_and_turns_about_its_centre(read):
@@ -121,6 +133,7 @@ def test_each_label_studio_annotator_is_a_set(tmp_path):
     [
         (coco_with(segmentation={"size": [48, 64], "counts": [5, 5]}), "add up to 10 pixels"),
         (coco_with(segmentation={"size": [64, 48], "counts": [3072]}), "not its image's"),
+        (coco_with().replace("file_name", "file"), "has no 'file_name'"),
         (coco_with()[:-20], "truncated or damaged"),
         (writers.cvat("").replace("64", "64000000"), "the limit is"),
         ('<!DOCTYPE a [<!ENTITY e "x">]><annotations>&e;</annotations>', "entities"),

@@ -2,7 +2,6 @@
 
 import io
 import json
-from itertools import groupby
 
 import numpy as np
 from PIL import Image
@@ -13,7 +12,8 @@ SQUARE = [[16, 12], [36, 12], [36, 32], [16, 32]]
 
 
 def run_lengths(flat):
-    return [0] * int(flat[0]) + [len(list(run)) for _, run in groupby(flat.tolist())]
+    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]) + 1, len(flat))
+    return [0] * int(flat[0]) + np.diff(ends, prepend=0).tolist()
 
 
 def coco_text(mask):
@@ -22,12 +22,13 @@ def coco_text(mask):
 
 def brush(mask):
     """Label Studio's bytes, with the first pixel written as four literal values."""
-    values = np.repeat(mask.ravel() * 255, 4).tolist()
-    bits = f"{len(values):032b}{7:05b}{2:04b}{3:04b}{7:04b}{15:04b}"
-    bits += f"000{3:03b}" + f"{values[0]:08b}" * 4
-    for value, run in groupby(values[4:]):
-        bits += f"111{len(list(run)) - 1:016b}{value:08b}"
-    return np.packbits([int(bit) for bit in bits]).tolist()
+    flat = mask.ravel()
+    bits = [f"{4 * len(flat):032b}{7:05b}{2:04b}{3:04b}{7:04b}{15:04b}"]
+    bits.append(f"000{3:03b}" + f"{int(flat[0]) * 255:08b}" * 4)
+    for at, pixels in enumerate(run_lengths(flat[1:])):
+        for left in range(4 * pixels, 0, -(2**16)):
+            bits.append(f"111{min(left, 2**16) - 1:016b}{at % 2 * 255:08b}")
+    return np.packbits([int(bit) for bit in "".join(bits)]).tolist()
 
 
 def coco(masks):
