@@ -1,26 +1,37 @@
-"""Published splits: a text file per subset, with a sample on each line."""
+"""Published splits: a text file per subset with a sample on each line, or a table of them."""
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from datasets.formats.decoding import naming
 from datasets.formats.roles import Roles
-from datasets.formats.text import encoding_of
+from datasets.formats.table_rows import Line, text_lines
+from datasets.formats.text import text_of
 from datasets.names import fold
 from msod_site.errors import UserError
 
 SUBSETS = ("train", "val", "test")
-SUFFIXES = (".txt", ".lst", ".list", ".csv")
+TABLES = (".csv", ".tsv")
+SUFFIXES = (".txt", ".lst", ".list", *TABLES)
 MAX_LIST_BYTES = 64 * 2**20
 _WORDS = {"train": "train(ing)?", "val": "val(id|idation)?|dev", "test": "test(ing)?"}
+# Headings, without spaces or marks. The first of these that a table has names its samples.
+_NAME_HEADINGS = (
+    *("name", "samplename", "sample", "filename", "imagename", "imagefile", "imagepath", "image"),
+    *("images", "img", "rgb", "rgbpath", "file", "filepath", "path", "imageid", "sampleid", "id"),
+)
+_SUBSET_HEADINGS = ("subset", "split", "set", "partition")
 
 
-def subset_of(file_name: str) -> str | None:
-    """What a name such as `valid.txt` or `MSRA-B_train.lst` says, if it says one thing."""
-    words = re.findall("[a-z]+", Path(file_name).stem.lower())
+@lru_cache
+def subset_of(text: str) -> str | None:
+    """What text such as `valid` or `MSRA-B_train` says, if it says one thing."""
+    words = re.findall("[a-z]+", text.lower())
     said = [name for name in SUBSETS if any(re.fullmatch(_WORDS[name], word) for word in words)]
     return said[0] if len(said) == 1 else None
 
@@ -33,7 +44,7 @@ def list_files(paths: Iterable[Path]) -> dict[str, bytes]:
             files.append(path)
             continue
         inside = sorted(one for one in path.glob("[!.]*") if one.suffix.lower() in SUFFIXES)
-        if not (lists := [one for one in inside if subset_of(one.name)]):
+        if not (lists := [one for one in inside if subset_of(one.stem)]):
             raise UserError(f"{path} holds no list such as train.txt, val.txt or test.txt.")
         files += lists
     for path in files:
@@ -57,10 +68,7 @@ def read_lists(
     index, members = _Index(samples), dict[str, str]()
     for file_name, data in files.items():
         with naming(file_name):
-            subset = subset_of(file_name)
-            if subset is None:
-                raise UserError("Its name must say one of train, val and test, as train.txt does.")
-            for name in _listed(_text(data), index):
+            for name, subset in _listed(_rows(Path(file_name), text_of(data)), index):
                 if members.setdefault(name, subset) != subset:
                     raise UserError(f"{name} is also listed for {members[name]}. Keep it in one.")
     if not members:
@@ -68,30 +76,70 @@ def read_lists(
     return members
 
 
-def _text(data: bytes) -> str:
-    if not (encoding := encoding_of(data)):
-        raise UserError("It is not text in a known encoding. Save it as UTF-8.")
-    return data.decode(encoding)
+class _Row(NamedTuple):
+    number: int
+    text: str
+    subset: str
 
 
-def _listed(text: str, index: "_Index") -> Iterator[str]:
+def _rows(file: Path, text: str) -> Iterator[_Row]:
+    table = text_lines(text, _is_header) if file.suffix.lower() in TABLES else []
+    header, *rows = table or [Line(0, [])]
+    stated, subset = _column(header, _SUBSET_HEADINGS), subset_of(file.stem)
+    if stated is None and subset is None:
+        raise UserError(
+            "Its name must say one of train, val and test, as train.txt does. Or give a CSV table "
+            "with the columns name and subset."
+        )
+    if not table and subset:
+        lines = (line.strip().strip("\ufeff\u200b\x1a") for line in text.splitlines())
+        yield from (
+            _Row(at, line, subset) for at, line in enumerate(lines, 1) if line.strip(',;" ')
+        )
+    named = _column(header, _NAME_HEADINGS)
+    for row in rows:
+        cells: dict[int | None, str] = dict(enumerate(row.cells))
+        said = subset if stated is None else subset_of(cells.get(stated, ""))
+        if said is None:
+            raise UserError(f"Line {row.number} must give its subset as train, val or test.")
+        yield _Row(row.number, cells.get(named, ""), said)
+
+
+def _is_header(line: Line) -> bool:
+    return _column(line, _NAME_HEADINGS) is not None
+
+
+def _column(header: Line, wanted: Sequence[str]) -> int | None:
+    headings = [re.sub(r"[\W_]", "", cell.lower()) for cell in header.cells]
+    return next((headings.index(one) for one in wanted if one in headings), None)
+
+
+def _listed(rows: Iterable[_Row], index: "_Index") -> Iterator[tuple[str, str]]:
     unknown = []
-    for number, raw in enumerate(text.splitlines(), 1):
-        line = raw.strip().strip("\ufeff\u200b\x1a")
-        if not line.strip(',;" '):
-            continue
+    for number, line, subset in rows:
         found = index.find(line)
         if len(found) > 1:
             names = ", ".join(sorted(found)[:4])
             raise UserError(f'Line {number}, "{line[:80]}", could be any of {names}. Name one.')
         if not found and not line.startswith("#"):
             unknown.append(f'line {number}, "{line[:80]}"')
-        yield from found
+        yield from ((name, subset) for name in found)
     if unknown:
         raise UserError(
             f"Lines that name no sample of this dataset: {len(unknown):,}, such as "
             f"{'; '.join(unknown[:3])}. Import or restore those samples, or remove the lines."
         )
+
+
+def _first_fields(line: str) -> Iterator[str]:
+    """A name may hold spaces and commas, so the whole line is tried before any part of it."""
+    yield line
+    yield re.split("[,;\t]", line)[0]
+    word, _, rest = line.partition(" ")
+    if file := re.match(r".*?\.[a-z]{3,4}(?= )", line, re.IGNORECASE):
+        yield file[0]
+    elif "." not in rest or posixpath.basename(word) in rest:  # "pond 2.png" is never "pond".
+        yield word
 
 
 class _Index:
@@ -103,8 +151,7 @@ class _Index:
                 self._folders[key][name] = fold(f"/{folder}")
 
     def find(self, line: str) -> list[str]:
-        """A name may hold spaces and commas, so the whole line is tried before its first field."""
-        for field in (line, re.split("[,;]", line)[0], line.split()[0]):
+        for field in _first_fields(line):
             folder, file = posixpath.split(field.strip(" \"'").replace("\\", "/"))
             bare = re.sub(r"\.[a-z]\w{1,4}$", "", file, flags=re.IGNORECASE)
             placed = self._roles.place(folder, bare)

@@ -190,10 +190,19 @@ SAMPLES += [("day_01", "/d/day", "01"), ("night_01", "/d/night", "01")]
         ("0_0_77.png\t1\n".encode("utf-16"), "0_0_77"),
         (b'\xef\xbb\xbf"0_0_77.jpg","0_0_77.png"', "0_0_77"),
         (b"night/rgb/01.png", "night_01"),
+        (b"images/sea view.jpg masks/sea view.png", "sea view"),
+        (b"0_0_77 gt/0_0_77.png", "0_0_77"),
     ],
 )
 def test_a_list_is_read_as_people_write_it(data, name):
     assert read_lists({"MSRA_train.lst": data}, SAMPLES) == {name: "train"}
+
+
+def test_a_table_gives_names_and_subsets_by_its_headings():
+    indexed = b",Mask,File name\r\n0,gt.png,sea view.jpg\r\n"
+    assert read_lists({"train.csv": indexed}, [*SAMPLES, ("0", "", "0")]) == {"sea view": "train"}
+    whole = b"split;id;image\nTraining;1;0_0_77.jpg\nvalid;2;day/01.png\n"
+    assert read_lists({"splits.csv": whole}, SAMPLES) == {"0_0_77": "train", "day_01": "val"}
 
 
 @pytest.mark.parametrize(
@@ -204,6 +213,8 @@ def test_a_list_is_read_as_people_write_it(data, name):
         ({"train.txt": b"0_0_77", "test.txt": b"0_0_77"}, "also listed for train"),
         ({"trainval.txt": b"0_0_77"}, "must say one of train"),
         ({"train.txt": b"\n"}, "name no sample"),
+        ({"train.txt": b"0_0_77 copy.png"}, "name no sample"),
+        ({"all.csv": b"name,subset\n0_0_77,spare"}, "Line 2 must give its subset"),
     ],
 )
 def test_a_list_that_is_not_exact_is_refused(files, cause):
