@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import TextField
-from django.db.models.functions import Cast
+from django.db.models import BigIntegerField, Exists, OuterRef, TextField
+from django.db.models.functions import Cast, Coalesce
 
 from datasets.models import TagSet, Version
 from datasets.versions.leaks import main_file
@@ -78,18 +78,29 @@ class Change:
 
 def compare(old: Version, new: Version) -> list[Change]:
     """The samples that differ, in name order. Content is compared, never rows."""
-    before, after = _sides(old), _sides(new)
+    before, after = _sides(old, new), _sides(new, old)
     pairs = ((name, before.get(name), after.get(name)) for name in sorted(before | after))
     return [Change(name, a, b, kinds) for name, a, b in pairs if (kinds := _kinds(a, b))]
 
 
-def _sides(version: Version) -> dict[str, Side]:
-    # As text, since nearly every spec is unchanged and need not be parsed.
-    rows = version.entries.values_list(
-        *("name", "sample", "subset", "tagset__text", "revision"),
-        Cast("revision__spec", TextField()),
-        *("ground_truth__mask", "ground_truth__mask__sha256"),
-        *("fixations__frozen_sha256", "fixations__sigma", "fixations__count"),
+def _sides(version: Version, other: Version) -> dict[str, Side]:
+    """Without the entries that name the very same rows in both, which are usually nearly all."""
+    held = {
+        f"{field}_or_0": Coalesce(field, 0, output_field=BigIntegerField())
+        for field in ("ground_truth", "fixations")
+    }
+    columns = ("name", "subset", "revision", "tagset", *held)
+    twins = other.entries.alias(**held).filter(**{name: OuterRef(name) for name in columns})
+    # The spec comes as text, since most are unchanged and need not be parsed.
+    rows = (
+        version.entries.annotate(**held)
+        .exclude(Exists(twins))
+        .values_list(
+            *("name", "sample", "subset", "tagset__text", "revision"),
+            Cast("revision__spec", TextField()),
+            *("ground_truth__mask", "ground_truth__mask__sha256"),
+            *("fixations__frozen_sha256", "fixations__sigma", "fixations__count"),
+        )
     )
     return {row[0]: Side._make(row[1:]) for row in rows}
 
