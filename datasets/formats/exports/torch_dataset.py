@@ -43,6 +43,10 @@ class ExportDataset(Dataset[Item]):
             raise ValueError("An archive holds unaligned originals. Export as folders instead.")
         if subset not in self.manifest["counts"]:
             raise ValueError(f'"{subset}" is not one of train, val and test.')
+        if unknown := set(needs) - {*_PICTURES.values(), "cube"}:
+            raise ValueError(
+                f'An item has no "{unknown.pop()}". Give needs such as ("mask", "nir").'
+            )
         self.samples = [
             sample
             for sample in self.manifest["samples"]
@@ -56,27 +60,25 @@ class ExportDataset(Dataset[Item]):
     def __getitem__(self, index: int) -> Item:
         sample = self.samples[index]
         paths = {role: self.folder / path for role, path in sample["roles"].items()}
-        arrays = {key: _picture(paths[role]) for role, key in _PICTURES.items() if role in paths}
+        item: Item = {
+            key: self._picture(key, paths[role]) for role, key in _PICTURES.items() if role in paths
+        }
         if "cube" in paths:
             shape = sample["bands"], sample["height"], sample["width"]
-            arrays["cube"] = _cube(paths["cube"]).reshape(shape)
-        item: Item = {key: self._tensor(key, array) for key, array in arrays.items()}
+            cube = torch.from_numpy(_cube(paths["cube"]).reshape(1, *shape))
+            if self.size:
+                cube = interpolate(cube, self.size, mode="bilinear", antialias=True)
+            item["cube"] = cube[0]
         item["name"] = sample["name"]
         return self.transform(item) if self.transform else item
 
-    def _tensor(self, key: str, array: np.ndarray) -> torch.Tensor:
-        tensor = torch.from_numpy(array)
-        if self.size is None:
-            return tensor
-        if key == "mask":
-            return interpolate(tensor[None], self.size, mode="nearest-exact")[0]
-        return interpolate(tensor[None], self.size, mode="bilinear", antialias=True)[0]
-
-
-def _picture(path: Path) -> np.ndarray:
-    with Image.open(path) as image:
-        channels = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
-    return np.ascontiguousarray(channels, np.float32) / np.float32(255)
+    def _picture(self, key: str, path: Path) -> torch.Tensor:
+        """It is resized as bytes, since a large picture takes four times the memory as floats."""
+        way = Image.Resampling.NEAREST if key == "mask" else Image.Resampling.BILINEAR
+        with Image.open(path) as image:
+            pixels = np.asarray(image.resize(self.size[::-1], way) if self.size else image)
+        channels = np.ascontiguousarray(np.atleast_3d(pixels).transpose(2, 0, 1), np.float32)
+        return torch.from_numpy(channels).div_(255)
 
 
 def _cube(path: Path) -> np.ndarray:
