@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
-from scipy import fft
 
 from modeling.detectors.maps import Shape
 
@@ -18,11 +18,11 @@ class FilterBank:
 
     def __init__(self, shape: Shape) -> None:
         self._inner = tuple(slice(_MARGIN, _MARGIN + side) for side in shape)
-        sides = [fft.next_fast_len(side + 2 * _MARGIN, real=True) for side in shape]
+        sides = [cv2.getOptimalDFTSize(side + 2 * _MARGIN) for side in shape]
         self._padding = [
             (_MARGIN, n - side - _MARGIN) for n, side in zip(sides, shape, strict=True)
         ]
-        down, across = np.meshgrid(*(fft.fftfreq(n).astype("f4") for n in sides), indexing="ij")
+        down, across = np.meshgrid(*(np.fft.fftfreq(n).astype("f4") for n in sides), indexing="ij")
         self._radius = np.hypot(down, across).clip(1e-6)
         self._angle = np.arctan2(-down, across)
 
@@ -50,11 +50,13 @@ class FilterBank:
 
     def magnitudes(self, plane: np.ndarray, profiles: Profiles) -> Iterator[np.ndarray]:
         """float32 planes: every orientation of the first scale, then of the next."""
-        spectrum = fft.fft2(np.pad(plane - plane.mean(), self._padding, mode="symmetric"))
+        padded = np.pad(plane - plane.mean(), self._padding, mode="symmetric")
+        spectrum = cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT | cv2.DFT_SCALE).view(np.complex64)
         for radial in profiles[0]:
-            band = spectrum * radial
+            band = spectrum * radial[..., None]
             for angular in profiles[1]:
-                yield np.abs(fft.ifft2(band * angular, overwrite_x=True)[self._inner])
+                filtered = cv2.idft((band * angular[..., None]).view(np.float32))
+                yield np.abs(filtered.view(np.complex64)[..., 0][self._inner])
 
     def _turn(self, half_turns: float) -> np.ndarray:
         """Each frequency's angle from a direction, in 0..π."""

@@ -1,5 +1,7 @@
 """GBVS: Harel, Koch and Perona, "Graph-based visual saliency", 2006, as in its toolbox."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -28,9 +30,9 @@ def saliency(
     `concentrate` normalises by the paper's second chain instead of the toolbox's power of 1.5.
     `class_means` gives each class of feature one weight, however many maps it has.
     """
-    channels = [fractions(each) for each in cv2.split(rgb)]
-    intensity = harel.pyramid(np.maximum(np.maximum(*channels[:2]), channels[2]), _TOP)
-    levels = zip(*(harel.pyramid(each, _TOP) for each in channels), strict=True)
+    channels = cv2.split(rgb)
+    intensity = harel.pyramid(fractions(reduce(np.maximum, channels)), _TOP)
+    levels = zip(*(harel.pyramid(fractions(each), _TOP) for each in channels), strict=True)
     colour = [list(each) for each in zip(*map(_dkl, levels), strict=True)]
     classes = [colour, [intensity], harel.orientations(intensity)]
     return _combined(classes, rgb.shape, concentrate, class_means)

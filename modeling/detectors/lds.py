@@ -1,7 +1,7 @@
 """LDS: Fang, Li, Tian, Huang and Chen, "Learning discriminative subspaces on random contrasts for
 image saliency analysis", 2017."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -63,17 +63,18 @@ def spectral_saliency(planes: np.ndarray, *, model: Model | None = None) -> np.n
 
 
 def colour_levels(rgb: np.ndarray) -> list[np.ndarray]:
-    return [lab(level.clip(0, 1)) for level in _levels([fractions(c) for c in cv2.split(rgb)])]
+    levels = _levels(map(fractions, cv2.split(rgb)), rgb.shape)
+    return [lab(level.clip(0, 1)) for level in levels]
 
 
 def spectral_levels(planes: np.ndarray) -> list[np.ndarray]:
-    return _levels(list(planes))
+    return _levels(planes, planes.shape[1:])
 
 
-def _levels(planes: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _levels(channels: Iterable[np.ndarray], shape: Shape) -> list[np.ndarray]:
     """(rows, columns, channels) at the full size, a half and a quarter."""
-    rows, columns = at_least(within(planes[0].shape, _MOST_PIXELS), _LEAST_SIDE)
-    planes = [resized(plane, (rows, columns)) for plane in planes]
+    rows, columns = at_least(within(shape, _MOST_PIXELS), _LEAST_SIDE)
+    planes = [resized(plane, (rows, columns)) for plane in channels]
     levels = [cv2.merge(planes)]
     for level in range(1, LEVELS):
         planes = [blurred(plane, 2.5, 5) for plane in planes]
@@ -158,16 +159,19 @@ def _batch(values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarr
     """The mean over rectangles of each cell's distance to the mean inside or outside, if nearer."""
     cells = values[..., 0].size
     sums = np.pad(values, ((1, 0), (1, 0), (0, 0))).cumsum(0).cumsum(1)
-    top, bottom, left, right = rectangles = _rectangles(values.shape, count, rng)
+    # A small map has few rectangles, and each is drawn many times.
+    rectangles, times = np.unique(_rectangles(values.shape, count, rng), return_counts=True, axis=1)
+    top, bottom, left, right = rectangles
     areas = ((bottom - top) * (right - left)).astype(np.float32)[:, None]
     inner = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
     inside, outside = inner / areas, (sums[-1, -1] - inner) / (cells - areas)
     # The distance to the nearer of two values is ||v - their middle| - half their gap|.
     middles, halves = (inside + outside) / 2, np.abs(inside - outside) / 2
     total = np.zeros_like(values)
-    for (y0, y1, x0, x1), middle, half in zip(rectangles.T.tolist(), middles, halves, strict=True):
-        total[y0:y1, x0:x1] += np.abs(np.abs(values[y0:y1, x0:x1] - middle) - half)
-    return total / count
+    drawn = zip(rectangles.T.tolist(), (times / count).tolist(), middles, halves, strict=True)
+    for (y0, y1, x0, x1), share, middle, half in drawn:
+        total[y0:y1, x0:x1] += share * np.abs(np.abs(values[y0:y1, x0:x1] - middle) - half)
+    return total
 
 
 def _rectangles(shape: Shape, count: int, rng: np.random.Generator) -> np.ndarray:

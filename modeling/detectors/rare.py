@@ -1,6 +1,6 @@
 """RARE: Riche, Mancas, Duvinage, Mibulumukini, Gosselin and Dutoit, "RARE2012", 2013."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -29,16 +29,15 @@ _NOISE = 1e-6
 
 def saliency(rgb: np.ndarray) -> np.ndarray:
     """How rare each place's colour and texture are, along each principal component."""
-    small = resized(fractions(rgb), with_long_side(rgb.shape, _LONG_SIDE))
-    return _of_channels(small, rgb.shape)
+    return _of_planes(map(fractions, cv2.split(rgb)), rgb.shape)
 
 
 def spectral_saliency(planes: np.ndarray) -> np.ndarray:
-    shape = with_long_side(planes.shape[1:], _LONG_SIDE)
-    return _of_channels(np.dstack([resized(plane, shape) for plane in planes]), planes.shape[1:])
+    return _of_planes(planes, planes.shape[1:])
 
 
-def _of_channels(channels: np.ndarray, shape: Shape) -> np.ndarray:
+def _of_planes(planes: Iterable[np.ndarray], shape: Shape) -> np.ndarray:
+    channels = np.dstack([resized(plane, with_long_side(shape, _LONG_SIDE)) for plane in planes])
     pca = fit_pca(channels, components=channels.shape[2])
     components = np.moveaxis(pca.project(channels), -1, 0)[pca.explained > _NEGLIGIBLE_VARIANCE]
     if not len(components):

@@ -12,7 +12,8 @@ saliency models?", TPAMI 2019, defines them all.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from math import sqrt
 
 import cv2
 import numpy as np
@@ -22,7 +23,10 @@ from modeling.metrics.structure import count_levels
 
 UNIFORM_SHARE = 0.01
 """Mixed into a map for IG. Otherwise one fixation on a zero would cost infinitely many bits."""
+_STRIP_PIXELS = 2**16
 Shape = tuple[int, ...]
+Cells = tuple[np.ndarray, np.ndarray, np.ndarray | int]
+"""Some of a map's levels, the truth at each, and how many pixels each stands for."""
 
 
 class _Levels:
@@ -34,9 +38,21 @@ class _Levels:
             values, index = np.unique(saliency, return_inverse=True)
             self.index, self.values = index.reshape(saliency.shape), values.astype(float)
 
-    def count(self, index: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        flat = None if weights is None else weights.ravel()
-        return np.bincount(index.ravel(), flat, len(self.values)).astype(float)
+    def count(self, index: np.ndarray) -> np.ndarray:
+        return np.bincount(index, minlength=len(self.values)).astype(float)
+
+    def weigh(self, weights: np.ndarray) -> np.ndarray:
+        """The sum of a plane of weights over each level."""
+        totals = np.zeros(len(self.values))
+        for index, strip in self.strips(weights):
+            totals += np.bincount(index.ravel(), strip.ravel(), len(totals))
+        return totals
+
+    def strips(self, beside: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The index and another plane, a few rows at a time, so that no float copy is large."""
+        height = max(_STRIP_PIXELS, len(self.values)) // beside.shape[1] + 1
+        for top in range(0, len(beside), height):
+            yield self.index[top : top + height], beside[top : top + height]
 
     def off_and_on(self, mask: np.ndarray) -> np.ndarray:
         if self.index.dtype == np.uint8:
@@ -54,25 +70,23 @@ def score_fixations(
     pixels = rows.astype(np.intp), columns.astype(np.intp)
     looked_at = np.zeros(density.shape, bool)
     looked_at[pixels] = True
-    scores = _at_fixations(
-        levels.values, levels.count(levels.index[pixels]), *levels.off_and_on(looked_at)
-    )
+    off, on = levels.off_and_on(looked_at)
+    scores = _at_fixations(levels.values, levels.count(levels.index[pixels]), off, on)
     if not density.any():
         return scores
-    each = levels.values[levels.index].ravel()
-    return scores | _as_densities(each, density.ravel().astype(float), np.ones(density.size))
+    cells = [(index, truth, 1) for index, truth in levels.strips(density)]
+    return scores | _as_densities(levels.values, off + on, cells)
 
 
 def score_on_mask(saliency: np.ndarray, mask: np.ndarray) -> dict[str, float]:
     """As `score_fixations`, with one fixation on each pixel above 0, and no blur."""
     levels = _Levels(on_grid(saliency, mask.shape))
-    off, on = counts = levels.off_and_on(mask > 0)
+    off, on = levels.off_and_on(mask > 0)
     if not on.any():
         return {}
-    truth = np.repeat([0.0, 1.0], len(on))
-    return _at_fixations(levels.values, on, off, on) | _as_densities(
-        np.tile(levels.values, 2), truth, counts.ravel()
-    )
+    every = np.arange(len(on))
+    cells = [(every, np.zeros(len(on)), off), (every, np.ones(len(on)), on)]
+    return _at_fixations(levels.values, on, off, on) | _as_densities(levels.values, off + on, cells)
 
 
 def information_gain(
@@ -132,21 +146,24 @@ class MaskPool:
     def shuffled_auc(self, saliency: np.ndarray, mask: np.ndarray) -> float | None:
         """`mask` is one of the pool's."""
         levels = _Levels(on_grid(saliency, mask.shape))
-        others = self.total - self._pixels_per_cell(mask)
-        others[others < 1e-6] = 0  # What rounding left of this image's own mask.
-        negatives = levels.count(levels.index, _spread(others, mask.shape))
-        return _rank_auc(levels.off_and_on(mask > 0)[1], negatives)
+        positives = levels.off_and_on(mask > 0)[1]
+        if mask.shape == self.grid:
+            negatives = (levels.weigh(self.total) - positives).clip(0)
+        else:
+            others = self.total - self._pixels_per_cell(mask)
+            others[others < 1e-6] = 0  # What rounding left of this image's own mask.
+            negatives = levels.weigh(_spread(others, mask.shape))
+        return _rank_auc(positives, negatives)
 
     def _pixels_per_cell(self, mask: np.ndarray) -> np.ndarray:
-        return _spread((mask > 0).astype(float), self.grid)
+        return mask > 0 if mask.shape == self.grid else _spread((mask > 0).astype(float), self.grid)
 
 
 def _spread(counts: np.ndarray, shape: Shape) -> np.ndarray:
     """Counts moved to another grid, with about the same total."""
-    if counts.shape == shape:
-        return counts
     resized = cv2.resize(counts, shape[::-1], interpolation=cv2.INTER_AREA)
-    return resized * (counts.size / resized.size)
+    resized *= counts.size / resized.size
+    return resized
 
 
 def _at_fixations(
@@ -192,16 +209,22 @@ def _borji(values: np.ndarray, fixations: np.ndarray, pixels: np.ndarray) -> flo
     return _rank_auc(np.bincount(steps, fixations), np.bincount(steps, pixels))
 
 
-def _as_densities(values: np.ndarray, truth: np.ndarray, pixels: np.ndarray) -> dict[str, float]:
-    """CC, SIM and KL over cells, each of which holds `pixels` with one value and one truth."""
-    p, q = _density(values, pixels), _density(truth, pixels)
-    scores = {
-        "sim": float(pixels @ np.minimum(p, q)),
-        "kl": float(pixels @ (q * np.log(EPSILON + q / (p + EPSILON)))),
-    }
-    if (true_z := _z_scores(truth, pixels)).any():
-        scores["cc"] = float(pixels @ (_z_scores(values, pixels) * true_z) / pixels.sum())
-    return scores
+def _as_densities(
+    values: np.ndarray, pixels: np.ndarray, cells: Sequence[Cells]
+) -> dict[str, float]:
+    """CC, SIM and KL of a map that has so many `pixels` at each of these `values`."""
+    density, z_scores, size = _density(values, pixels), _z_scores(values, pixels), pixels.sum()
+    total = sum(np.sum(count * truth, dtype=float) for _, truth, count in cells)
+    sums = np.zeros(4)
+    for index, truth, count in cells:
+        p, q = density[index], truth.astype(float) / total
+        spread = q * size - 1
+        divergence = q * np.log(EPSILON + q / (p + EPSILON))
+        terms = np.minimum(p, q), divergence, z_scores[index] * spread, spread**2
+        sums += [np.sum(count * term) for term in terms]
+    sim, kl, products, squares = sums.tolist()
+    is_uniform = squares < 1e-24 * size  # but for rounding
+    return {"sim": sim, "kl": kl} | ({} if is_uniform else {"cc": products / sqrt(squares * size)})
 
 
 def _z_scores(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:

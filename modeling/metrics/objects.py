@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from modeling.metrics.structure import count_levels, s_measure, weighted_f
 from msod_site.errors import UserError
@@ -136,10 +137,10 @@ def summarise(scores: Iterable[ImageScores]) -> Summary:
     return Summary(images=images, **means)
 
 
-def curves_of(histogram: list[list[int]]) -> np.ndarray:
-    """(4, 256): an image's `CURVES`, at thresholds from 255 down to 0."""
-    wrong, right = _selected(np.array(histogram, float))
-    return np.stack(_measures(wrong, right, wrong[-1], right[-1]))
+def curves_of(histograms: ArrayLike) -> np.ndarray:
+    """(..., 4, 256) from (..., 2, 256): images' `CURVES`, at thresholds from 255 down to 0."""
+    wrong, right = np.moveaxis(_selected(np.asarray(histograms, float)), -2, 0)
+    return np.stack(_measures(wrong, right, wrong[..., -1:], right[..., -1:]), -2)
 
 
 def on_grid(saliency: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -157,7 +158,7 @@ def stretched_levels(counts: np.ndarray) -> np.ndarray:
 
 def _selected(histogram: np.ndarray) -> np.ndarray:
     """Background and object pixels that each threshold selects, from 255 down."""
-    return histogram[:, ::-1].cumsum(1)
+    return histogram[..., ::-1].cumsum(-1)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -165,24 +166,27 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def _measures(
-    wrong: np.ndarray, right: np.ndarray, background: float, salient: float
+    wrong: np.ndarray, right: np.ndarray, background: np.ndarray, salient: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    precision, recall = _ratio(right, right + wrong), right / (salient or 1)
+    precision, recall = _ratio(right, right + wrong), _ratio(right, salient)
     return precision, recall, f_measure(precision, recall), _e(wrong, right, background, salient)
 
 
-def _e(wrong: np.ndarray, right: np.ndarray, background: float, salient: float) -> np.ndarray:
+def _e(
+    wrong: np.ndarray, right: np.ndarray, background: np.ndarray, salient: np.ndarray
+) -> np.ndarray:
     """Enhanced alignment at each threshold (Fan et al., IJCAI 2018).
 
     A binary map and a mask meet in only four ways, so counting those replaces a pass over pixels.
     """
     pixels = background + salient
-    divisor = max(pixels - 1, 1)
-    if not salient:
-        return (pixels - wrong) / divisor
-    if not background:
-        return right / divisor
-    counts = np.stack([right, wrong, salient - right, background - wrong])
-    a = np.array([[1], [1], [0], [0]]) - (right + wrong) / pixels
-    g = np.array([[1], [0], [1], [0]]) - salient / pixels
-    return (counts * (1 + 2 * a * g / (a * a + g * g + EPSILON)) ** 2).sum(0) / (4 * divisor)
+    chosen, share = (right + wrong) / pixels, salient / pixels
+
+    def aligned(is_chosen: int, is_salient: int) -> np.ndarray:
+        a, g = is_chosen - chosen, is_salient - share
+        return (0.5 + a * g / (a * a + g * g + EPSILON)) ** 2
+
+    total = right * aligned(1, 1) + (salient - right) * aligned(0, 1)
+    total += wrong * aligned(1, 0) + (background - wrong) * aligned(0, 0)
+    total = np.where(salient == 0, pixels - wrong, np.where(background == 0, right, total))
+    return total / np.maximum(pixels - 1, 1)

@@ -26,6 +26,7 @@ from modeling.metrics.statistics import (
 )
 
 _AVERAGED = [key for key in METRICS if key not in PEAKS]
+_AT_ONCE = 64  # images, whose curves then stay in the processor's cache
 
 
 class Image(NamedTuple):
@@ -48,12 +49,13 @@ class Scores:
     def of(cls, images: Iterable[Image]) -> Self:
         """In the order of their names, which the seeded draws depend on."""
         ordered = sorted(images, key=lambda image: image.name)
-        numbers = np.full((len(ordered), len(_AVERAGED)), np.nan)
+        rows = [[image.numbers.get(key, np.nan) for key in _AVERAGED] for image in ordered]
+        numbers = np.array(rows, float).reshape(len(ordered), len(_AVERAGED))
         curves = np.full((len(ordered), len(CURVES), 256), np.nan)
-        for row, image in enumerate(ordered):
-            numbers[row] = [image.numbers.get(key, np.nan) for key in _AVERAGED]
-            if image.histogram:
-                curves[row] = curves_of(image.histogram)
+        masked = [row for row, image in enumerate(ordered) if image.histogram]
+        for first in range(0, len(masked), _AT_ONCE):
+            some = masked[first : first + _AT_ONCE]
+            curves[some] = curves_of(np.array([ordered[row].histogram for row in some], float))
         return cls([i.name for i in ordered], [i.tags for i in ordered], numbers, curves)
 
     def __len__(self) -> int:

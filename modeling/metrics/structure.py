@@ -60,7 +60,7 @@ def s_measure(
 ) -> float:
     """Fan et al., "Structure-measure", ICCV 2017. α = 0.5."""
     share = counts[1].sum() / truth.size
-    if share in (0, 1):
+    if not counts.any(1).all():
         mean = float(counts.sum(0) @ values / truth.size)
         return mean if share else 1 - mean
     objects = share * _evenness(values, counts[1]) + (1 - share) * _evenness(1 - values, counts[0])
