@@ -14,9 +14,8 @@ from benchmarks.simulate_rgbn import SITUATIONS, simulate
 from datasets.imaging.plain import scenes_in
 from datasets.imaging.scene import Scene
 from modeling.metrics.objects import ImageScores, score_image
-from modeling.training.examples import Example
+from modeling.training.examples import Example, Source
 from modeling.training.predictors import load_predictor
-from modeling.training.quick import Source
 from modeling.training.workspace import Workspace
 
 

@@ -18,8 +18,9 @@ from benchmarks._learning import Bench, Split, photographs, simulated_pairs
 from benchmarks.rows import real_data
 from modeling.metrics.objects import Summary, summarise
 from modeling.training.adapt import train_adapt
+from modeling.training.examples import Source
 from modeling.training.paired import train_paired
-from modeling.training.quick import Source, train_quick
+from modeling.training.quick import train_quick
 from modeling.training.settings.quick import AdaptSettings, PairedSettings, QuickSettings
 
 

@@ -29,11 +29,10 @@ from modeling.metrics.objects import score_image, summarise
 from modeling.networks.fcn import DEVIATION, MEAN
 from modeling.training import checkpoints
 from modeling.training.cyclegan import train_cyclegan
-from modeling.training.examples import Example, square, three_channels
+from modeling.training.examples import Example, Source, square, three_channels
 from modeling.training.fcn import train_fcn
 from modeling.training.fcn_model import FCNModel
 from modeling.training.loop import batch_of
-from modeling.training.quick import Source
 from modeling.training.settings.paper import PRESETS, CycleGANSettings, FCNSettings
 from modeling.training.tensors import from_images, stacked, to_images
 from modeling.training.workspace import Workspace

@@ -17,8 +17,9 @@ from benchmarks._learning import Bench, examples_in, simulated_pairs
 from benchmarks.rows import Row, at_least, at_most, real_data
 from benchmarks.simulate_rgbn import SITUATIONS
 from modeling.metrics.objects import ImageScores, summarise
+from modeling.training.examples import Source
 from modeling.training.paired import train_paired
-from modeling.training.quick import Source, train_quick
+from modeling.training.quick import train_quick
 from modeling.training.settings.quick import PairedSettings, QuickSettings
 from msod_site.weights import weights_folder
 

@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 
 from datasets.access import datasets_of, role_in
 from datasets.models import Dataset, Role, Version
-from modeling.detectors import load_fitted
 from modeling.models import Run, TrainedModel
+from modeling.predicting import open_file
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.storage import blobs, cache
@@ -78,11 +78,6 @@ def check_kind(model: TrainedModel | None, kind: str) -> None:
         raise UserError(f"{model} {_DOES[model.kind]}. Choose a model that {_DOES[kind]}.")
 
 
-def open_model(model: TrainedModel) -> "Predictor":
-    """For jobs and commands: a network loads torch."""
-    path = blobs.local_path(model.sha256)
-    if model.kind == TrainedModel.Kind.DETECTOR:
-        return load_fitted(path)
-    from modeling.training.predictors import load_predictor
-
-    return load_predictor(path, cache.fetch)
+def open_model(model: TrainedModel, mode: str = "auto") -> "Predictor":
+    """For jobs. A network's features go to the cache, since a dataset's images come again."""
+    return open_file(blobs.local_path(model.sha256), mode, cache.fetch)

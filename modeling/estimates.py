@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +76,9 @@ def estimate(runs: Iterable[tuple[str, Cost]]) -> Estimate:
     workers = live_workers()
     gpu = next((worker for worker in workers if Queue.GPU in worker.queues), None)
     seconds, held, from_runs = 0.0, 0.0, True
+    achieved = cache(partial(_achieved, on_cpu=gpu is None))
     for recipe, each in runs:
-        rate = _achieved(recipe, on_cpu=gpu is None)
+        rate = achieved(recipe)
         from_runs &= rate is not None
         seconds += START_SECONDS + each.flops / (rate or (GPU_FLOPS if gpu else _cpu_rate()))
         held = max(held, each.bytes)

@@ -12,8 +12,11 @@ from datasets.models import Version
 from modeling import estimates, planning
 from modeling.catalogue import authorise, check_kind
 from modeling.models import Recipe, Run, TrainedModel
+from modeling.planning import Plan
+from modeling.training.costs import Cost
+from modeling.training.environment import training_code
 from modeling.training.settings import RECIPES, with_preset
-from modeling.training.settings.fields import parse_settings
+from modeling.training.settings.fields import Settings, parse_settings
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs import lifecycle
@@ -32,6 +35,7 @@ def start_training(
     transductive: bool = False,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    method: str = "",
     reuse: bool = False,
     user: User | None = None,
     foreground: bool = False,
@@ -39,19 +43,13 @@ def start_training(
     """Queue a run. `settings` override the preset's, which override the recipe's defaults.
 
     A run that needs a `start` or `translator` takes the latest that fits, where none is given. It
-    sees the target's training images alone unless it is `transductive`. With `reuse`, an earlier
-    run with the same inputs and settings is returned instead, and resumed if it was stopped. With
-    `foreground`, pass `run.job` to `msod_site.jobs.foreground.run`.
+    sees the target's training images alone unless it is `transductive`. Tables call the model by
+    its `method`, such as SOD8s+. With `reuse`, an earlier run with the same inputs, settings and
+    code is returned instead, and resumed if it was stopped. With `foreground`, pass `run.job` to
+    `msod_site.jobs.foreground.run`.
     """
-    if recipe not in RECIPES:
-        raise UserError(f'There is no recipe "{recipe}". Choose from {", ".join(RECIPES)}.')
-    authorise(user, [source, target], [start, translator])
-    check_kind(start, Kind.SALIENCY)
-    check_kind(translator, Kind.TRANSLATOR)
-    given = with_preset(recipe, preset, settings or {})
-    plan = planning.Plan(recipe, source, target, start, translator, transductive, given, user)
-    planning.complete(plan)
-    chosen = parse_settings(RECIPES[recipe], plan.settings)
+    plan = Plan(recipe, source, target, start, translator, transductive, dict(settings or {}), user)
+    chosen, cost = _settled(plan, preset)
     inputs = {
         "recipe": recipe,
         "source": source,
@@ -66,11 +64,11 @@ def start_training(
         source_hash=source.hash,
         target_hash=target.hash if target else "",
         settings=json.loads(json.dumps(asdict(chosen))),
-        flops=estimates.cost(chosen, source, target, transductive).flops,
+        flops=cost.flops,
     )
     with transaction.atomic():
         alike = Run.objects.filter(**inputs).select_related("job").order_by("-pk") if reuse else []
-        if earlier := [each for each in alike if each.settings == run.settings]:
+        if earlier := [each for each in alike if _repeats(run, each)]:
             run = max(earlier, key=lambda each: (each.job.status == Status.DONE, each.job.active))
             lifecycle.retry(run.job)
             return run
@@ -78,10 +76,33 @@ def start_training(
             [version.dataset for version in (source, target) if version],
             "modeling.jobs.train.run",
             f"Train {recipe} on {run.data}",
-            {"notes": plan.notes},
+            {"notes": plan.notes, "method": method},
             queue=Queue.LONG if recipe == Recipe.FIT else Queue.GPU,
             user=user,
             foreground=foreground,
         )
         run.save()
     return run
+
+
+def estimate_training(plan: Plan, preset: str | None = None) -> estimates.Estimate:
+    """Of the run that `start_training` would queue, with the same refusals."""
+    return estimates.estimate([(plan.recipe, _settled(plan, preset)[1])])
+
+
+def _settled(plan: Plan, preset: str | None) -> tuple[Settings, Cost]:
+    if plan.recipe not in RECIPES:
+        raise UserError(f'There is no recipe "{plan.recipe}". Choose from {", ".join(RECIPES)}.')
+    authorise(plan.user, [plan.source, plan.target], [plan.start, plan.translator])
+    check_kind(plan.start, Kind.SALIENCY)
+    check_kind(plan.translator, Kind.TRANSLATOR)
+    plan.settings = with_preset(plan.recipe, preset, plan.settings)
+    planning.complete(plan)
+    chosen = parse_settings(RECIPES[plan.recipe], plan.settings)
+    return chosen, estimates.cost(chosen, plan.source, plan.target, plan.transductive)
+
+
+def _repeats(run: Run, earlier: Run) -> bool:
+    """A run that has not started has no environment, and will use today's code."""
+    same_code = not earlier.environment or earlier.environment.get("code") == training_code()
+    return same_code and earlier.settings == run.settings

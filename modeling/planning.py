@@ -56,14 +56,17 @@ def complete(plan: Plan) -> None:
 
 
 def _plan_quick(plan: Plan) -> None:
-    examples = _supervision(plan.source)
+    require_truth(plan.source, Subset.TRAIN)
     chosen = parse_settings(QuickSettings, plan.settings)
     if chosen.bands and not plan.source.kinds.get("cube"):
         raise UserError(f"Bands can be chosen only for cubes, and {plan.source} has none.")
     if plan.start:
         _inherit(plan, plan.start, ARCHITECTURE)
         plan.settings["bands"] = chosen.bands or plan.start.bands
-    _check_bands(examples, chosen.bands or (plan.start.bands if plan.start else ()))
+    if bands := chosen.bands or (plan.start.bands if plan.start else ()):
+        _check_bands(_supervision(plan.source), bands)
+    plan.settings["steps"] = chosen.steps_for(plan.source.labelled[Subset.TRAIN])
+    plan.settings["learning_rate"] = chosen.rate_for(fine_tuning=plan.start is not None)
 
 
 def _plan_paired(plan: Plan) -> None:

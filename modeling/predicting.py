@@ -1,8 +1,9 @@
-"""Writing a model's or a detector's maps for plain files. No Django, and no torch."""
+"""Writing a model's or a detector's maps for plain files. No Django."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from threading import Semaphore
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,18 +11,34 @@ from datasets.formats.decoding import naming
 from datasets.formats.images import encode_png
 from datasets.formats.listing import Problem
 from datasets.imaging.plain import scenes_in
-from datasets.imaging.scene import Scene
+from modeling.detectors import Detector, load_fitted, stored
 from modeling.detectors.maps import to_levels
 from modeling.metrics.folders import images_in
+from modeling.training.headers import read_header
+from modeling.training.workspace import Fetch, uncached
 from msod_site.errors import UserError
 from msod_site.parallel import THREADS, in_threads
 
-Read = Callable[[Scene], np.ndarray | Callable[[], np.ndarray]]
-"""Gives a scene's uint8 map or, as a detector does, the rest of the work for another thread."""
+if TYPE_CHECKING:
+    from modeling.training.predictors import Predictor
+
 _NAMED = 20
 
 
-def predict_files(read: Read, source: Path, out: Path) -> Iterator[Path]:
+def holds_detector(path: Path) -> bool:
+    return read_header(path).get("kind") == stored.KIND
+
+
+def open_file(path: Path, mode: str = "auto", cache: Fetch = uncached) -> "Predictor":
+    """Any model's file, in one of a network's modes or of a fitted detector's forms."""
+    if holds_detector(path):
+        return load_fitted(path, mode)
+    from modeling.training.predictors import load_predictor  # It loads torch.
+
+    return load_predictor(path, cache, mode)
+
+
+def predict_files(predictor: "Predictor", source: Path, out: Path) -> Iterator[Path]:
     """Write `out/NAME.png` for each image, pair or cube in `source`, and yield its path.
 
     Samples that give no map are refused together at the end, so that the rest are still written.
@@ -31,6 +48,8 @@ def predict_files(read: Read, source: Path, out: Path) -> Iterator[Path]:
             f"{out} is part of the input and holds images, which would be read and overwritten. "
             "Choose a folder outside the input."
         )
+    # A detector leaves most of its work to another thread. A network has threads of its own.
+    read = predictor.read if isinstance(predictor, Detector) else predictor.predict
     problems: list[Problem] = []
     room = Semaphore(THREADS)  # Scenes are large, so only a few may wait in memory.
 

@@ -19,6 +19,7 @@ from modeling.catalogue import authorise, open_model, require_admin
 from modeling.detectors import load_fitted
 from modeling.models import Recipe, Run, TrainedModel
 from modeling.training.examples import resized
+from modeling.training.headers import read_header
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
@@ -62,11 +63,10 @@ def check_model(job: JobContext, name: str, sha256: str) -> None:
 
 
 def _checked_header(path: Path) -> dict[str, Any]:
-    from modeling.training import checkpoints
-    from modeling.training.predictors import describe_model
-
-    header = checkpoints.load(path)[1]
+    header = read_header(path)
     if header.get("kind") != TrainedModel.Kind.DETECTOR:
+        from modeling.training.predictors import describe_model  # It loads torch.
+
         return describe_model(path)[1]
     forms = list(load_fitted(path).algorithms)
     return header | {"settings": dict(header["settings"], forms=forms)}

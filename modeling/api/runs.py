@@ -10,15 +10,14 @@ from ninja import Query
 from datasets.access import MemberRequest
 from datasets.api.base import ADMIN, REVIEWER, Job, dataset_area, find_version
 from datasets.models import Role
-from modeling import estimates, launch, planning
+from modeling import launch, planning
 from modeling.api import inputs
 from modeling.api.inputs import Estimate, SettingValues, VersionName
-from modeling.catalogue import check_kind, runs_for
+from modeling.catalogue import runs_for
 from modeling.models import Recipe as RecipeName
 from modeling.models import Run as RunRow
 from modeling.models import TrainedModel
-from modeling.training.settings import PRESETS, RECIPES, with_preset
-from modeling.training.settings.fields import parse_settings
+from modeling.training.settings import PRESETS, RECIPES
 from modeling.views.runs import PURPOSES
 from msod_site.api.schemas import Id, In, Out, Page, Paging, named_by, one_of
 
@@ -151,13 +150,8 @@ def start_run(request: MemberRequest, body: NewRun) -> Any:
 def estimate_run(request: MemberRequest, body: NewRun) -> Any:
     """Its time and memory on the workers' hardware. It starts nothing."""
     given = body.arguments(request)
-    check_kind(given["start"], TrainedModel.Kind.SALIENCY)
-    check_kind(given["translator"], TrainedModel.Kind.TRANSLATOR)
-    given["settings"] = with_preset(body.recipe, given.pop("preset"), given["settings"])
-    planning.complete(plan := planning.Plan(**given))
-    settings = parse_settings(RECIPES[plan.recipe], plan.settings)
-    cost = estimates.cost(settings, plan.source, plan.target, plan.transductive)
-    return estimates.estimate([(plan.recipe, cost)])
+    preset = given.pop("preset")
+    return launch.estimate_training(planning.Plan(**given), preset)
 
 
 @area.route("GET /runs/{id:run_id}", REVIEWER, Run)

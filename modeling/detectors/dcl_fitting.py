@@ -17,27 +17,22 @@ from modeling.detectors import dcl, stored
 from modeling.detectors.dcl_segments import segmentations
 from modeling.detectors.features import colour_view
 from modeling.detectors.maps import region_means, to_levels
-from modeling.metrics.objects import score_image, summarise
 from modeling.networks.fcn import VGG16
 from modeling.training import loop
-from modeling.training.examples import Example, labelled
-from modeling.training.quick import Source
+from modeling.training.examples import Example, Source
 from modeling.training.settings.dcl import DCLSettings
-from modeling.training.tensors import grid_png
+from modeling.training.shelved import Shelved
 from modeling.training.workspace import Shelf, Workspace
-from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 from msod_site.weights import weights_folder
 
 _NEW_LAYER_BOOST = 10
-_SHOWN = 6
 
 
 def train_dcl(source: Source, settings: DCLSettings, workspace: Workspace) -> loop.Outcome:
     """Train on RGB, select on the validation samples, and write `workspace.model_file`."""
-    train, validation = labelled(source.train), labelled(source.validation)
-    if not train:
-        raise UserError("DCL needs ground truth in the training subset.")
+    reporter = workspace.reporter
+    train, validation = source.supervising(reporter)
     torch.manual_seed(settings.seed)
     vgg16 = weights_folder(VGG16) / "model.safetensors" if settings.weights == "imagenet" else None
     network = dcl.unset_network(settings)
@@ -45,8 +40,10 @@ def train_dcl(source: Source, settings: DCLSettings, workspace: Workspace) -> lo
     network.vgg.blocks[: settings.frozen_blocks].requires_grad_(False)
     model = dcl.Model(settings, network)
     with Shelf(workspace.folder) as shelf:
-        _shelve([*train, *validation], model, shelf, workspace.reporter)
-        task = _Alternating(model, shelf, len(train), len(validation))
+        task = _Alternating(
+            _Segmented("training", model, shelf).fill(train, reporter),
+            _Segmented("validation", model, shelf).fill(validation, reporter),
+        )
         outcome = loop.fit(task, steps=settings.steps, seed=settings.seed, workspace=workspace)
     arrays = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     stored.save(workspace.model_file, "dcl", asdict(settings), arrays)
@@ -72,23 +69,42 @@ class _Sample(NamedTuple):
         return _Sample(self.image[:, ::-1], self.mask[:, ::-1], self.labels[..., ::-1].copy())
 
 
-def _shelve(examples: list[Example], model: dcl.Model, shelf: Shelf, reporter: Reporter) -> None:
-    for index, example in enumerate(examples):
-        reporter.progress(index, len(examples), "Segmenting the images")
-        assert example.mask
-        with naming(example.name):
-            image = model.sized(colour_view(example.scene()))
-        mask = model.sized((example.mask() > 0).astype(np.uint8) * 255)
-        for part, array in _Sample(image, mask, segmentations(image))._asdict().items():
-            shelf[index, part] = array
+class _Segmented(Shelved):
+    def __init__(self, title: str, model: dcl.Model, shelf: Shelf) -> None:
+        super().__init__(title, shelf)
+        self.model = model
+
+    def __getitem__(self, index: int) -> _Sample:
+        image, labels = (self.shelf[self.title, index, part] for part in ("image", "labels"))
+        return _Sample(image, self.shelf[self.title, index], labels)
+
+    def fill(self, examples: Sequence[Example], reporter: Reporter) -> "_Segmented":
+        for index, example in enumerate(examples):
+            reporter.progress(index, len(examples), f"Segmenting the {self.title} images")
+            assert example.mask
+            with naming(example.name):
+                image = self.model.sized(colour_view(example.scene()))
+            self.shelf[self.title, index, "image"] = image
+            self.shelf[self.title, index, "labels"] = segmentations(image)
+            self.keep_mask(index, example.mask(), *image.shape[:2])
+            self.view_counts.append(1)
+        return self
+
+    def _images(self, index: int) -> list[np.ndarray]:
+        return [self[index].image]
+
+    def _map(self, index: int) -> np.ndarray:
+        image, _, labels = self[index]
+        return to_levels(self.model.map(image, labels))
 
 
 class _Alternating(loop.Task):
     settling = 0.5  # A dark, undecided map has a deceptively low MAE.
 
-    def __init__(self, model: dcl.Model, shelf: Shelf, train: int, validation: int) -> None:
-        self.model, self.shelf, self.settings = model, shelf, model.settings
-        self.train, self.validation = range(train), range(train, train + validation)
+    def __init__(self, train: _Segmented, validation: _Segmented) -> None:
+        self.train, self.validation = train, validation
+        self.model = model = train.model
+        self.settings = model.settings
         self.product = network = model.network
         self.modules = nn.ModuleDict({"saliency": network})
         pixel_heads = network.sides, network.score, network.merge, network.fusion
@@ -100,7 +116,8 @@ class _Alternating(loop.Task):
     def step(self, number: int, steps: int, rng: np.random.Generator) -> loop.Losses:
         settings = self.settings
         indices = loop.batch_of(len(self.train), settings.batch_size, number, settings.seed)
-        batch = [each.mirrored() if rng.random() < 0.5 else each for each in self._samples(indices)]
+        drawn = (self.train[index] for index in indices)
+        batch = [each.mirrored() if rng.random() < 0.5 else each for each in drawn]
         stream = number * min(2 * settings.rounds, steps) // steps % 2
         if settings.optimiser == "adam":
             loop.schedule(self.optimisers[stream], settings.learning_rate, number, steps)
@@ -127,24 +144,10 @@ class _Alternating(loop.Task):
         return binary_cross_entropy_with_logits(self.model.logits(images, labels), truth, weights)
 
     def validate(self) -> dict[str, float]:
-        if not self.validation:
-            return {}
-        samples = self._samples(self.validation)
-        summary = summarise(score_image(self._map(each), each.mask > 127) for each in samples)
-        return {"mae": summary.mae, "max_f": summary.max_f}
+        return self.validation.scores()
 
     def picture(self) -> tuple[str, bytes]:
-        shown = self._samples((self.validation or self.train)[:_SHOWN])
-        columns = [(each.image, each.mask, self._map(each)) for each in shown]
-        title = "Validation" if self.validation else "Training"
-        caption = f"{title} samples. Rows: image, ground truth, prediction."
-        return caption, grid_png(list(zip(*columns, strict=True)))
-
-    def _samples(self, indices: Iterable[int]) -> Iterable[_Sample]:
-        return (_Sample(*(self.shelf[i, part] for part in _Sample._fields)) for i in indices)
-
-    def _map(self, sample: _Sample) -> np.ndarray:
-        return to_levels(self.model.map(sample.image, sample.labels))
+        return (self.validation or self.train).picture()
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.model.device, torch.float32)

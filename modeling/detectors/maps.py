@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from modeling.training import examples
+
 Shape = tuple[int, ...]
 _STRIP_PIXELS = 2**15
 
@@ -69,12 +71,7 @@ def at_least(shape: Shape, side: int) -> Shape:
 
 
 def resized(image: np.ndarray, shape: Shape) -> np.ndarray:
-    """By area along an axis that shrinks, and bilinearly along one that grows."""
-    rows, columns = shape[:2]
-    smaller = min(columns, image.shape[1]), min(rows, image.shape[0])
-    if smaller != image.shape[1::-1]:
-        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
-    return image if smaller == (columns, rows) else bilinear(image, shape)
+    return examples.resized(image, shape[0], shape[1])
 
 
 def bilinear(image: np.ndarray, shape: Shape) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
-
-import numpy as np
+from functools import cached_property, partial
+from math import isnan
+from typing import Any, NamedTuple
 
 from modeling.evaluating.leaderboard import INTERVALS, Tag, main_tags, scope_of, tag_columns
 from modeling.evaluating.methods import AUTO, MODE_LABELS, Method
@@ -60,24 +59,32 @@ class Pair:
         return self.first.scores(), self.second.scores()
 
     def test(self, key: str, tag: Tag | None = None) -> Paired | None:
-        def work_out() -> bytes:
-            first, second = (each.tagged(*tag) if tag else each for each in self.scores)
-            return json.dumps(compare(first, second, key)).encode()
-
-        made = [(each.pk, each.job.finished_at) for each in (self.first, self.second)]
-        found = json.loads(cache.fetch(f"paired {made} {key} {tag!r} {TEST}", work_out))
+        found = self._kept(f"paired {key} {TEST}", tag, partial(compare, key=key))
         return Paired(*found) if found else None
 
     def gains(self, key: str, names: Collection[str], tag: Tag | None = None) -> list[Gain]:
         """Of the named samples, from the one that gains most to the one that loses most."""
-        first, second = (each.tagged(*tag) if tag else each for each in self.scores)
-        rows = zip(first.names, first.tags, first.values(key), second.values(key), strict=True)
-        gains = [
-            Gain(name, ", ".join(tags.values()), a, b, METRICS[key].gain(b - a))
-            for name, tags, a, b in rows
-            if name in names and not np.isnan(b - a)
-        ]
-        return sorted(gains, key=lambda each: -each.gain)
+
+        def work_out(first: Scores, second: Scores) -> list[Gain]:
+            before, after = first.values(key).tolist(), second.values(key).tolist()
+            gains = [
+                Gain(name, ", ".join(tags.values()), a, b, METRICS[key].gain(b - a))
+                for name, tags, a, b in zip(first.names, first.tags, before, after, strict=True)
+                if not isnan(b - a)
+            ]
+            return sorted(gains, key=lambda each: -each.gain)
+
+        return [Gain(*row) for row in self._kept(f"gains {key}", tag, work_out) if row[0] in names]
+
+    def _kept(self, what: str, tag: Tag | None, work: Callable[[Scores, Scores], object]) -> Any:
+        """As JSON values. Finished results never change, and reading them all takes long."""
+
+        def work_out() -> bytes:
+            scores = (each.tagged(*tag) if tag else each for each in self.scores)
+            return json.dumps(work(*scores)).encode()
+
+        made = [(each.pk, each.job.finished_at) for each in (self.first, self.second)]
+        return json.loads(cache.fetch(f"{what} {made} {tag!r}", work_out))
 
 
 def paired_table(pair: Pair, family: Family, tag: Tag | None = None) -> Table:

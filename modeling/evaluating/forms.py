@@ -1,6 +1,6 @@
 """Forms that start evaluations. They offer only what the person administers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -100,7 +100,18 @@ class EvaluationForm(_OnVersion):
 
     def start(self) -> list[Evaluation]:
         methods = [self.methods[value] for value in self.cleaned_data["methods"]]
+        kinds = self.cleaned_data["version"].kinds.keys()
+        methods = [each for each in methods if not _repeats(each, methods, kinds)]
         return launch.start_evaluations(methods, **self.where())
+
+
+def _repeats(method: Method, ticked: Sequence[Method], kinds: Set[str]) -> bool:
+    """Whether it is a network's "auto", and the mode that this comes to is ticked as well."""
+    if method.mode != AUTO or method.model is None or method.algorithm:
+        return False
+    if kinds == {"rgb"} or method.model.settings.get("branches") == 1:
+        return replace(method, mode="rgb") in ticked
+    return kinds == {"pair"} and replace(method, mode="rgbn") in ticked
 
 
 class MapsForm(_OnVersion):

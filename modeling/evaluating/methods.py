@@ -8,19 +8,16 @@ Method(maps=map_set)
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from datasets.formats.masks import decode_mask
 from datasets.imaging.scene import Scene
+from modeling.catalogue import open_model
 from modeling.detectors import DETECTORS, FORMS, load_detector
+from modeling.models import MapSet, TrainedModel
 from modeling.training.settings.quick import MODES
-from msod_site.storage import blobs, cache
-
-if TYPE_CHECKING:
-    from modeling.models.evaluations import MapSet
-    from modeling.models.runs import TrainedModel
+from msod_site.storage import blobs
 
 AUTO = "auto"
 MODE_LABELS = {**FORMS, "rgb2": "RGB²", "nir": "NIR"}
@@ -30,9 +27,9 @@ MODE_LABELS = {**FORMS, "rgb2": "RGB²", "nir": "NIR"}
 class Method:
     """Give exactly one of `model`, `detector` and `maps`."""
 
-    model: "TrainedModel | None" = None
+    model: TrainedModel | None = None
     detector: str = ""
-    maps: "MapSet | None" = None
+    maps: MapSet | None = None
     mode: str = AUTO
     """"auto" uses every view or band that a sample has."""
 
@@ -46,6 +43,8 @@ class Method:
             return DETECTORS[self.detector].unfitted or DETECTORS[self.detector].label
         if self.model and not self.model.name.startswith(self.algorithm):
             return f"{DETECTORS[self.algorithm].label} {self.model}"  # "fit-3" names no method.
+        if self.model and (method := self.model.outcome.get("method")):
+            return f"{method} {self.model}"
         return str(self.model or self.maps)
 
     @property
@@ -73,12 +72,9 @@ class Method:
 
     def load(self) -> Callable[[Scene], np.ndarray]:
         """A model's or a detector's `predict`."""
-        path = blobs.local_path(self.model.sha256) if self.model else None
-        if self.algorithm or path is None:
-            return load_detector(self.algorithm, self.mode, fitted=path).predict
-        from modeling.training.predictors import load_predictor  # It loads torch.
-
-        return load_predictor(path, cache.fetch, self.mode).predict
+        if self.model:
+            return open_model(self.model, self.mode).predict
+        return load_detector(self.detector, self.mode).predict
 
 
 def stored_map(sha256: str) -> np.ndarray:

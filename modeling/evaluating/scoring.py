@@ -1,11 +1,8 @@
 """Per-image results: found by content if they were ever made, and otherwise made and kept."""
 
-import os
-import platform
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +17,7 @@ from modeling.metrics.catalogue import ON_MASKS
 from modeling.metrics.fixations import FixationPool, MaskPool, score_fixations, score_on_mask
 from modeling.metrics.objects import score_image
 from modeling.models import Evaluation, ImageResult
+from modeling.training.environment import describe_environment
 from msod_site.jobs.context import JobContext
 from msod_site.parallel import in_threads
 from msod_site.storage import blobs
@@ -91,7 +89,8 @@ class Scorer:
 
     @cached_property
     def _predict(self) -> Callable[[Scene], np.ndarray]:
-        predict, environment = self.method.load(), _environment(self.method.is_network)
+        predict = self.method.load()
+        environment = describe_environment(uses_torch=self.method.is_network)
         with self.job.atomic():
             Evaluation.objects.filter(pk=self.evaluation.pk).update(environment=environment)
         return predict
@@ -151,15 +150,3 @@ def shape_of(entry: Entry) -> tuple[int, int]:
 
 def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def _environment(uses_torch: bool) -> dict[str, Any]:
-    if uses_torch:
-        from modeling.training.environment import describe_environment
-
-        return describe_environment()
-    packages = {name: version(name) for name in ("msod", "numpy", "opencv-python-headless")}
-    return {
-        "packages": {"python": platform.python_version(), **packages},
-        "hardware": {"name": f"{platform.machine()} CPU", "threads": os.cpu_count()},
-    }

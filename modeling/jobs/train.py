@@ -13,14 +13,15 @@ from modeling.detectors.dcl_fitting import train_dcl
 from modeling.models import Recipe, Run, TrainedModel
 from modeling.pseudo import start_pseudo
 from modeling.subsets import examples_of, target_examples
-from modeling.training import checkpoints
 from modeling.training.adapt import train_adapt
 from modeling.training.cyclegan import train_cyclegan
-from modeling.training.environment import describe_environment
+from modeling.training.environment import describe_environment, training_code
+from modeling.training.examples import Source
 from modeling.training.fcn import train_fcn
+from modeling.training.headers import read_header
 from modeling.training.loop import Outcome
 from modeling.training.paired import train_paired
-from modeling.training.quick import Source, train_quick
+from modeling.training.quick import train_quick
 from modeling.training.settings import RECIPES
 from modeling.training.settings.fields import parse_settings
 from modeling.training.workspace import Workspace
@@ -28,9 +29,9 @@ from msod_site.jobs.context import JobContext
 from msod_site.storage import blobs, cache
 
 
-def run(job: JobContext, notes: list[str]) -> dict[str, Any]:
+def run(job: JobContext, notes: list[str], method: str = "") -> dict[str, Any]:
     row = job.job.run
-    model = TrainedModel.objects.filter(run=row).first() or _make_model(job, row, notes)
+    model = TrainedModel.objects.filter(run=row).first() or _make_model(job, row, notes, method)
     parents = {"from": row.start, "translator": row.translator}
     return (
         {"model": model.name, "kind": model.kind, "recipe": row.recipe}
@@ -41,22 +42,22 @@ def run(job: JobContext, notes: list[str]) -> dict[str, Any]:
     )
 
 
-def _make_model(job: JobContext, row: Run, notes: list[str]) -> TrainedModel:
+def _make_model(job: JobContext, row: Run, notes: list[str], method: str) -> TrainedModel:
     for note in notes:
         job.log(note)
     if row.transductive:
         job.log("Transductive: it sees the target's test images, without their masks.")
-    environment = describe_environment()
+    environment = describe_environment(uses_torch=True) | {"code": training_code()}
     with job.atomic():
         Run.objects.filter(pk=row.pk).update(environment=environment)
     with TemporaryDirectory(dir=blobs.scratch()) as folder:
         workspace = Workspace(Path(folder), job, cache.fetch)
-        outcome = _train(row, workspace)
-        described = TrainedModel.fields_from(checkpoints.load(workspace.model_file)[1])
+        outcome = asdict(_train(row, workspace)) | ({"method": method} if method else {})
+        described = TrainedModel.fields_from(read_header(workspace.model_file))
         sha256 = blobs.put_file(workspace.model_file)
     with job.atomic():
         return TrainedModel.objects.create(
-            name=str(row), run=row, sha256=sha256, outcome=asdict(outcome), **described
+            name=str(row), run=row, sha256=sha256, outcome=outcome, **described
         )
 
 

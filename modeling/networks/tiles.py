@@ -8,6 +8,9 @@ place of the tiles' grid, or -1 for none, which is how an image is padded withou
 import numpy as np
 from numba import njit, prange
 
+Grid = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The 6×6 matrix, `rows` and `columns`."""
+
 
 @njit(inline="always")
 def _mix(out: np.ndarray, weights: np.ndarray, six: tuple[np.ndarray, ...], add: bool) -> None:
@@ -31,14 +34,8 @@ def _six(lines: np.ndarray, places: np.ndarray, at: int) -> tuple[np.ndarray, ..
 
 
 @njit(cache=True, fastmath=True)
-def _spread_strip(
-    image: np.ndarray,
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    tiles: np.ndarray,
-    at: np.int64,
-) -> None:
+def _spread_strip(image: np.ndarray, grid: Grid, tiles: np.ndarray, at: np.int64) -> None:
+    matrix, rows, columns = grid
     height, width, channels = image.shape
     # The extra pixel at the end stays zero, and is the one that -1 finds.
     line = np.zeros((width + 1, channels), np.float32)
@@ -53,14 +50,8 @@ def _spread_strip(
 
 
 @njit(cache=True, fastmath=True)
-def _collect_strip(
-    image: np.ndarray,
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    tiles: np.ndarray,
-    at: np.int64,
-) -> None:
+def _collect_strip(image: np.ndarray, grid: Grid, tiles: np.ndarray, at: np.int64) -> None:
+    matrix, rows, columns = grid
     _, width, channels = image.shape
     lines = np.zeros((6, width, channels), np.float32)
     for i in range(6):
@@ -85,45 +76,22 @@ def _collect_strip(
 
 
 @njit(cache=True, parallel=True)
-def spread(
-    images: np.ndarray,
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    tiles: np.ndarray,
-    first: int,
-) -> None:
-    """Fill `tiles` with matrix · tile · matrixᵀ, from strip `first` of the batch onwards."""
-    across = len(columns) // 4
-    for strip in prange(tiles.shape[1] // across):
-        image, down = divmod(first + np.int64(strip), len(rows) // 4)
-        _spread_strip(
-            images[image],
-            matrix,
-            rows[4 * down : 4 * down + 6],
-            columns,
-            tiles,
-            np.int64(strip) * across,
-        )
+def transform(images: np.ndarray, grid: Grid, tiles: np.ndarray, first: int, back: bool) -> None:
+    """Fill `tiles` with matrix · tile · matrixᵀ, from strip `first` of the batch onwards.
 
-
-@njit(cache=True, parallel=True)
-def collect(
-    images: np.ndarray,
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    tiles: np.ndarray,
-    first: int,
-) -> None:
-    """The transpose of `spread`: add matrixᵀ · tile · matrix into the images."""
+    Going `back` is the transpose: matrixᵀ · tile · matrix is added into the images.
+    """
+    matrix, rows, columns = grid
     across = len(columns) // 4
     strips = tiles.shape[1] // across
-    # Neighbouring strips overlap, so the even ones go first.
-    for parity in range(2):
-        for half in prange((strips + 1 - parity) // 2):
-            strip = 2 * np.int64(half) + parity
+    # Neighbouring strips overlap, so those that write the image take turns.
+    turns = 2 if back else 1
+    for turn in range(turns):
+        for number in prange((strips + turns - 1 - turn) // turns):
+            strip = turns * np.int64(number) + turn
             image, down = divmod(first + strip, len(rows) // 4)
-            _collect_strip(
-                images[image], matrix, rows[4 * down : 4 * down + 6], columns, tiles, strip * across
-            )
+            own = (matrix, rows[4 * down : 4 * down + 6], columns)
+            if back:
+                _collect_strip(images[image], own, tiles, strip * across)
+            else:
+                _spread_strip(images[image], own, tiles, strip * across)

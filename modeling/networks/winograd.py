@@ -58,10 +58,10 @@ class _Tiling:
 
     def __init__(self, maps: Tensor, matrix: np.ndarray, padding: str = "none") -> None:
         self.images = maps.detach().permute(0, 2, 3, 1).contiguous().numpy()
-        self.matrix = matrix
-        self.rows, self.columns = (_places(side, padding) for side in maps.shape[2:])
-        self.across = len(self.columns) // 4
-        self.strips = range(len(maps) * (len(self.rows) // 4))
+        rows, columns = (_places(side, padding) for side in maps.shape[2:])
+        self.grid = matrix, rows, columns
+        self.across = len(columns) // 4
+        self.strips = range(len(maps) * (len(rows) // 4))
 
     def batches(self) -> Iterator[range]:
         count = max(
@@ -72,11 +72,11 @@ class _Tiling:
 
     def spread(self, strips: range) -> Tensor:
         made = torch.empty(36, len(strips) * self.across, self.images.shape[3])
-        tiles.spread(self.images, self.matrix, self.rows, self.columns, made.numpy(), strips.start)
+        tiles.transform(self.images, self.grid, made.numpy(), strips.start, False)
         return made
 
     def collect(self, strips: range, made: Tensor) -> None:
-        tiles.collect(self.images, self.matrix, self.rows, self.columns, made.numpy(), strips.start)
+        tiles.transform(self.images, self.grid, made.numpy(), strips.start, True)
 
 
 def _places(side: int, padding: str) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Finding studies, and their reports."""
 
+from dataclasses import replace
+
 from django.db.models import QuerySet
 
 from datasets.access import datasets_of
@@ -8,6 +10,9 @@ from modeling.models import Study
 from modeling.studies import martinez, song
 from modeling.studies.report import Report, Results
 from msod_site.accounts.models import User
+from msod_site.jobs.models import Status
+
+_UNFINISHED = "The study had not finished, so rows are missing."
 
 
 def studies_for(user: User, dataset: Dataset) -> QuerySet[Study]:
@@ -18,4 +23,8 @@ def studies_for(user: User, dataset: Dataset) -> QuerySet[Study]:
 
 
 def report_of(results: Results) -> Report:
-    return (song if results.study.paper == Study.Paper.SONG else martinez).report(results)
+    report = (song if results.study.paper == Study.Paper.SONG else martinez).report(results)
+    if results.study.job.status != Status.DONE:
+        for stem, table in report.tables.items():
+            report.tables[stem] = replace(table, notes=[*table.notes, _UNFINISHED])
+    return report

@@ -19,7 +19,7 @@ class Results:
     def __init__(self, study: Study, situation: str = "") -> None:
         self.study, self.situation = study, situation
         stages = study.stages.filter(evaluation__overall__isnull=False)
-        related = stages.select_related("evaluation__version__dataset")
+        related = stages.select_related("evaluation__version__dataset", "evaluation__model")
         self._found = {stage.name: stage.evaluation for stage in related if stage.evaluation}
 
     def get(self, row: str, mode: str) -> Evaluation | None:

@@ -31,7 +31,7 @@ STRIDES = (16, 8)
 CLASSICAL = ("rc", "lrk", "cws", "ft")
 ITS_RECIPES = ("cyclegan", "fcn", "dcl")
 COLUMNS = ("adaptive_precision", "adaptive_recall", "adaptive_f", "mae", "max_f_pr")
-TUNED = "{}, fine-tuned"
+TUNED = "{} fine-tuned"
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,8 @@ def _check(source: Version, target: Version, options: Options) -> None:
     """What would otherwise stop the study hours in."""
     if unknown := sorted(options.settings.keys() - set(ITS_RECIPES)):
         raise UserError(f"The study has no recipe “{unknown[0]}”. It has {', '.join(ITS_RECIPES)}.")
+    if options.settings.get("fcn", {}).keys() & {"stride", "branches"}:
+        raise UserError("The study trains both strides, with one branch and two. Set neither.")
     for recipe in ITS_RECIPES:
         options.parsed(recipe)
     if source == target:

@@ -9,7 +9,7 @@ from datasets.models import Version
 from modeling.evaluating.launch import start_evaluation
 from modeling.evaluating.methods import MODE_LABELS, Method
 from modeling.launch import start_training
-from modeling.models import Stage, Study, TrainedModel
+from modeling.models import Recipe, Stage, Study, TrainedModel
 from modeling.pseudo import start_pseudo
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
@@ -19,7 +19,7 @@ from msod_site.jobs.models import Status
 class Stages:
     """Each method starts its stage once, and returns the product, or None until there is one.
 
-    A stage that was ever run with the same inputs and settings is reused.
+    A stage that was ever run with the same inputs, settings and code is reused.
     """
 
     def __init__(self, job: JobContext, study: Study) -> None:
@@ -32,7 +32,10 @@ class Stages:
 
     def train(self, name: str, recipe: str, source: Version, **inputs: Any) -> TrainedModel | None:
         def start() -> Stage:
-            run = start_training(recipe, source, **inputs, reuse=True, user=self.user)
+            method = name if recipe == Recipe.FCN else ""  # The other recipes make only one.
+            run = start_training(
+                recipe, source, **inputs, method=method, reuse=True, user=self.user
+            )
             return Stage(job=run.job, run=run)
 
         stage = self._once(f"Train {name}", start)

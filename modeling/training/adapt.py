@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from modeling.training.adversarial import Adversary
-from modeling.training.examples import Example
+from modeling.training.examples import Example, Source
 from modeling.training.loop import Losses, Outcome, fit
 from modeling.training.memory import enough_memory
 from modeling.training.predictors import load_saliency_model, load_translator
-from modeling.training.prepared import Prepared
-from modeling.training.quick import Source, Supervised
+from modeling.training.prepared import Prepared, prepare
+from modeling.training.quick import Supervised
 from modeling.training.settings.quick import AdaptSettings, cost_of
 from modeling.training.workspace import Shelf, Workspace
 from msod_site.errors import UserError
@@ -41,7 +41,7 @@ def train_adapt(
     torch.manual_seed(settings.seed)
     _, need = cost_of(settings, len(source.train) + len(target), start=model.settings)
     with enough_memory(need), Shelf(workspace.folder) as shelf:
-        train, validation = source.prepare(model, shelf, reporter, pseudo)
+        train, validation = prepare(source, model, shelf, reporter, pseudo)
         reporter.log(f"Adapting to {len(images):,} target samples, without their masks.")
         unlabelled = Prepared("target", model, shelf).fill(images, reporter)
         task = _Adversarial(train, validation, unlabelled, settings)

@@ -1,44 +1,31 @@
 """Checkpoints and model files. Both are safetensors with a JSON header, so nothing is pickled."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from modeling.training import headers
 from modeling.training.settings.fields import Settings, parse_settings
 from msod_site.errors import UserError
 
-FORMAT = 1
 Tensors = dict[str, Tensor]
 _Network = TypeVar("_Network", bound=nn.Module)
 _Settings = TypeVar("_Settings", bound=Settings)
 
 
 def save(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
-    """Write the file whole or not at all."""
-    partial = path.with_name(path.name + ".partial")
     packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    save_file(packed, partial, {"msod": json.dumps({"format": FORMAT, **header}, sort_keys=True)})
-    partial.replace(path)
+    headers.write(save_file, path, packed, header)
 
 
 def load(path: Path) -> tuple[Tensors, dict[str, Any]]:
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})["msod"])
-            is_newer = header["format"] > FORMAT
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{path.name} is damaged, or is not a model that MSOD saved.") from error
-    if is_newer:
-        raise UserError(f"{path.name} was saved by a newer MSOD. Upgrade to use it.")
-    return tensors, header
+    with headers.opened(path, "pt") as (file, header):
+        return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
 
 
 def settings_in(header: Mapping[str, Any], kind: str, recipe: type[_Settings]) -> _Settings:

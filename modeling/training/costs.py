@@ -45,6 +45,11 @@ def cost_of(
     return _fcn(settings, samples, adversarial, settings.size**2 or pixels)
 
 
+def prediction_bytes(settings: FCNSettings, views: int, pixels: int) -> float:
+    """Of one sample's pass, whose peak is in the first block."""
+    return _PROCESS + _FLOAT * views * 2 * _maps(_fcn_blocks(settings, pixels)[0])
+
+
 def _fcn(settings: FCNSettings, samples: int, adversarial: bool, pixels: int) -> Cost:
     blocks = _fcn_blocks(settings, pixels)
     frozen = [layer for block in blocks[: settings.frozen_blocks] for layer in block]

@@ -28,23 +28,26 @@ def enlarge_along_edges(
     def blurred(plane: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(plane, (0, 0), REACH * len(plane))
 
-    def large(plane: np.ndarray) -> np.ndarray:
-        return resized(plane, rows, columns)
-
     salient = (1 + np.tanh(logits)) / 2
     # Squares keep the mixed pixels of the outline itself out of both colours.
     sides = [(weight, blurred(weight)) for weight in (salient**2 + 1e-9, (1 - salient) ** 2 + 1e-9)]
-    distances = np.zeros((2, rows, columns), np.float32)
+    from_object, from_ground = distances = np.zeros((2, rows, columns), np.float32)
     for view, share in zip(views, shares, strict=True):
         channels = cv2.split(view)
-        counted = large(share / len(channels))
+        counted = resized(share / len(channels), rows, columns)
         for channel in channels:
-            small, full = resized(channel, *logits.shape), large(channel)
+            small, full = resized(channel, *logits.shape), resized(channel, rows, columns)
             for distance, (weight, total) in zip(distances, sides, strict=True):
-                difference = large(blurred(small * weight) / total) - full
-                distance += counted * difference * difference
-    from_object, from_ground = distances
+                # In place from here on, since a plane of 24 megapixels is 96 MB.
+                difference = resized(blurred(small * weight) / total, rows, columns)
+                difference -= full
+                cv2.accumulateProduct(np.square(difference, out=difference), counted, distance)
+                del difference
+    lean = np.subtract(from_ground, from_object, out=counted)
+    from_ground += from_object
+    from_ground += FAINT**2
+    lean /= from_ground
     around = blurred(salient)
-    near_outline = np.sqrt((4 * around * (1 - around)).clip(0))
-    lean = (from_ground - from_object) / (from_ground + from_object + FAINT**2)
-    return large(logits) + large(PULL * near_outline) * lean
+    lean *= resized(PULL * np.sqrt((4 * around * (1 - around)).clip(0)), rows, columns)
+    lean += resized(logits, rows, columns)
+    return lean

@@ -1,27 +1,35 @@
-"""What a result was computed with."""
+"""What a result was computed with. Only `describe_environment(uses_torch=True)` loads torch."""
 
 import os
 import platform
 from importlib.metadata import version
 from typing import Any
 
-import torch
-
 from msod_site.devices import best_device
 
-PACKAGES = ("msod", "torch", "transformers", "numpy", "opencv-python-headless")
+REVISION = 1
+"""Raised whenever a recipe would end with other weights, so that studies train again."""
 
 
-def describe_environment() -> dict[str, Any]:
-    device = best_device()
-    cpu = f"{platform.machine()} CPU, {torch.backends.cpu.get_cpu_capability()}"
-    return {
-        "packages": {"python": platform.python_version(), **{p: version(p) for p in PACKAGES}},
-        "hardware": {
-            "device": device.type,
-            "name": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
-            "cores": os.cpu_count(),
-            "threads": torch.get_num_threads(),
-            "system": platform.system(),
-        },
+def training_code() -> str:
+    return f"{version('msod')}-{REVISION}"
+
+
+def describe_environment(*, uses_torch: bool) -> dict[str, Any]:
+    names = ["msod", "numpy", "opencv-python-headless", *["torch"] * uses_torch]
+    hardware = {
+        "device": "cpu",
+        "name": f"{platform.machine()} CPU",
+        "cores": os.cpu_count(),
+        "threads": os.cpu_count(),
+        "system": platform.system(),
     }
+    if uses_torch:
+        import torch
+
+        device = best_device()
+        cpu = f"{hardware['name']}, {torch.backends.cpu.get_cpu_capability()}"
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else cpu
+        hardware |= {"device": device.type, "name": name, "threads": torch.get_num_threads()}
+    packages = {"python": platform.python_version()} | {each: version(each) for each in names}
+    return {"packages": packages, "hardware": hardware}

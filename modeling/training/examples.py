@@ -9,6 +9,7 @@ import numpy as np
 
 from datasets.imaging.scene import Scene
 from msod_site.errors import UserError
+from msod_site.reporting import Reporter
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,25 @@ class Example:
     scene: Callable[[], Scene]
     mask: Callable[[], np.ndarray] | None = None
     """None when there is no ground truth. That differs from an empty mask, which is an answer."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """The subsets that supervise a run."""
+
+    train: Sequence[Example]
+    validation: Sequence[Example] = ()
+
+    def supervising(self, reporter: Reporter) -> tuple[list[Example], list[Example]]:
+        """The samples of each subset that have ground truth."""
+        train, validation = labelled(self.train), labelled(self.validation)
+        if not train:
+            lack = "ground truth" if self.train else "samples"
+            raise UserError(f"The training subset has no {lack}.")
+        reporter.log(f"Training on {len(train):,} samples, validating on {len(validation):,}.")
+        if left_out := len(self.train) + len(self.validation) - len(train) - len(validation):
+            reporter.log(f"Samples left out for lack of ground truth: {left_out:,}.")
+        return train, validation
 
 
 class View(NamedTuple):
@@ -85,9 +105,11 @@ def views_in(scene: Scene, mode: str, bands: Sequence[int] = ()) -> list[View]:
 
 
 def resized(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    shrinks = image.shape[0] >= rows and image.shape[1] >= columns
-    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-    return cv2.resize(image, (columns, rows), interpolation=method)
+    """By area along an axis that shrinks, and bilinearly along one that grows."""
+    smaller = min(columns, image.shape[1]), min(rows, image.shape[0])
+    if smaller != image.shape[1::-1]:
+        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+    return image if smaller == (columns, rows) else cv2.resize(image, (columns, rows))
 
 
 def three_channels(view: np.ndarray) -> np.ndarray:

@@ -14,16 +14,14 @@ from modeling.networks.fcn import FCN
 from modeling.training import checkpoints
 from modeling.training.adversarial import Adversary
 from modeling.training.costs import cost_of
-from modeling.training.examples import Example
+from modeling.training.examples import Example, Source
 from modeling.training.fcn_model import FCNModel
 from modeling.training.fcn_samples import Samples
 from modeling.training.loop import Losses, Outcome, Task, batch_of, descend, fit, schedule
 from modeling.training.memory import enough_memory
 from modeling.training.predictors import load_translator
-from modeling.training.quick import Source
 from modeling.training.replay import Replayed
 from modeling.training.settings.paper import FCN_ARCHITECTURE, FCNSettings
-from modeling.training.shelved import supervising
 from modeling.training.workspace import Fetch, Shelf, Workspace
 from msod_site.devices import training_dtype
 from msod_site.errors import UserError
@@ -52,10 +50,12 @@ def train_fcn(
     reporter = workspace.reporter
     if target is not None and not target:
         raise UserError("The target has no training samples.")
-    train, validation = supervising(source.train, source.validation, reporter)
+    train, validation = source.supervising(reporter)
     pseudo = load_translator(translator, workspace.cache) if translator else None
     torch.manual_seed(settings.seed)
-    need = cost_of(settings, len(train), adversarial=bool(target)).bytes
+    scenes = (example.scene() for example in [*train, *(target or ())])
+    largest = 0 if settings.size else max(scene.height * scene.width for scene in scenes)
+    need = cost_of(settings, len(train), adversarial=bool(target), pixels=largest).bytes
     with enough_memory(need), Shelf(workspace.folder) as shelf:
         model = _model(settings, start, workspace.cache)
         subsets = [

@@ -16,6 +16,7 @@ from datasets.imaging.scene import Scene
 from modeling.networks.fcn import FCN, VGG16, averaged
 from modeling.training import checkpoints
 from modeling.training.checkpoints import Tensors
+from modeling.training.costs import prediction_bytes
 from modeling.training.examples import resized, square, three_channels, views_in
 from modeling.training.memory import enough_memory
 from modeling.training.settings.paper import FCNSettings
@@ -61,7 +62,7 @@ class FCNModel:
         """A uint8 map on the scene's grid. `auto` uses the views that the model was trained on."""
         mode = "rgb" if mode == "auto" and self.settings.branches == 1 else mode
         images = [self.sized(view.image) for view in views_in(scene, mode)]
-        with enough_memory():
+        with enough_memory(prediction_bytes(self.settings, len(images), images[0][..., 0].size)):
             logits = self.logits([self.encode(image) for image in images], *images[0].shape[:2])
         # Enlarging the logits, not the probabilities, keeps the outline crisp.
         return as_map(resized(logits, scene.height, scene.width))

@@ -173,7 +173,7 @@ def _check(task: Task, outcome: Outcome, steps: int, reporter: Reporter) -> Tens
     """Validate and report. Returns a copy of the weights if they are the best so far."""
     task.modules.eval()
     done = outcome.steps
-    if _is_due(done, steps, task.checks // 2):
+    if (task.checks - done * task.checks // steps) % 2 == 0:  # counted back from the last
         caption, png = task.picture()
         reporter.picture(f"Step {done}. {caption}", png)
     scores = task.validate()

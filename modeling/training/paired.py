@@ -12,11 +12,10 @@ from torch import Tensor, nn
 from datasets.formats.decoding import naming
 from datasets.imaging.display import shrink
 from modeling.networks.paired import clues_of
-from modeling.training.examples import Example, View, measured_second_view, resized, square
+from modeling.training.examples import Example, Source, View, measured_second_view, resized, square
 from modeling.training.loop import Losses, Outcome, Task, batch_of, descend, fit, schedule
 from modeling.training.memory import enough_memory
 from modeling.training.paired_translator import PairedTranslator
-from modeling.training.quick import Source
 from modeling.training.settings.quick import PairedSettings
 from modeling.training.tensors import grid_png
 from modeling.training.workspace import Shelf, Workspace

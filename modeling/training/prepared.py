@@ -7,27 +7,21 @@ import torch
 from torch import Tensor
 
 from datasets.formats.decoding import naming
-from modeling.metrics.objects import score_image, summarise
 from modeling.networks.quick import Views
-from modeling.training.examples import Example, View, has_second_view, resized
+from modeling.training.examples import Example, Source, View, has_second_view
 from modeling.training.predictors import AnyTranslator
 from modeling.training.saliency import Encoded, SaliencyModel, as_map
-from modeling.training.tensors import grid_png, stacked
+from modeling.training.shelved import Shelved
+from modeling.training.tensors import stacked
 from modeling.training.workspace import Shelf
 from msod_site.reporting import Reporter
 
-SHOWN = 6
-_VIEW_NAMES = ("image", "second view", "third view")
 
-
-class Prepared:
+class Prepared(Shelved):
     def __init__(self, title: str, model: SaliencyModel, shelf: Shelf) -> None:
-        self.title, self.model, self.shelf = title, model, shelf
-        self.view_counts: list[int] = []
+        super().__init__(title, shelf)
+        self.model = model
         self.has_pseudo_nir = False
-
-    def __len__(self) -> int:
-        return len(self.view_counts)
 
     def fill(
         self,
@@ -54,8 +48,7 @@ class Prepared:
                 for part, array in model.encode(view, model.grid)._asdict().items():
                     self.shelf[self.title, index, branch, part] = array
             if mask is not None:
-                salient = (mask > 0).astype(np.uint8) * 255
-                self.shelf[self.title, index] = resized(salient, model.side, model.side)
+                self.keep_mask(index, mask, model.side, model.side)
             self.view_counts.append(len(views))
         return self
 
@@ -76,29 +69,8 @@ class Prepared:
         pixels, seen = views.pixels.flip(3), views.seen.flip(3)
         return views._replace(pixels=pixels, seen=seen, mirrored=True), truth.flip(3)
 
-    def scores(self) -> dict[str, float]:
-        """MAE and max-F at the network's own resolution. Nothing, if there are no samples."""
-        if not len(self):
-            return {}
-        summary = summarise(
-            score_image(self._map(index), self.shelf[self.title, index] > 127)
-            for index in range(len(self))
-        )
-        return {"mae": summary.mae, "max_f": summary.max_f}
-
-    def picture(self) -> tuple[str, bytes]:
-        """A few samples, spread through the subset, with what the network makes of them."""
-        indices = range(0, len(self), max(len(self) // SHOWN, 1))[:SHOWN]
-        samples = [self._encoded(index) for index in indices]
-        rows = {
-            name: [views[min(branch, len(views) - 1)].pixels for views in samples]
-            for branch, name in enumerate(_VIEW_NAMES[: max(map(len, samples))])
-        }
-        if (self.title, 0) in self.shelf:
-            rows["ground truth"] = [self.shelf[self.title, index] for index in indices]
-        rows["prediction"] = [self._map(index) for index in indices]
-        caption = f"{self.title.capitalize()} samples. Rows: {', '.join(rows)}."
-        return caption, grid_png(list(rows.values()))
+    def _images(self, index: int) -> list[np.ndarray]:
+        return [view.pixels for view in self._encoded(index)]
 
     def _encoded(self, index: int) -> list[Encoded]:
         return [
@@ -108,3 +80,20 @@ class Prepared:
 
     def _map(self, index: int) -> np.ndarray:
         return as_map(self.model.infer(self._encoded(index))[0])
+
+
+def prepare(
+    source: Source,
+    model: SaliencyModel,
+    shelf: Shelf,
+    reporter: Reporter,
+    translator: AnyTranslator | None = None,
+) -> tuple[Prepared, Prepared]:
+    """The labelled training and validation samples. It fits the model's projections of cubes."""
+    train, validation = source.supervising(reporter)
+    if not model.settings.bands:
+        model.projections.fit(train, reporter)
+    return (
+        Prepared("training", model, shelf).fill(train, reporter, translator, fitted=True),
+        Prepared("validation", model, shelf).fill(validation, reporter, translator),
+    )

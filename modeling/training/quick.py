@@ -1,7 +1,6 @@
 """The `quick` recipe: supervised training of a light decoder, on cached features or on pixels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,57 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from modeling.networks.quick import Logits, QuickNetwork
-from modeling.training.examples import Example, labelled
+from modeling.training.examples import Source
 from modeling.training.loop import Losses, Outcome, Task, batch_of, descend, fit, schedule
 from modeling.training.losses import saliency_loss
 from modeling.training.memory import enough_memory
-from modeling.training.predictors import AnyTranslator, load_saliency_model, load_translator
-from modeling.training.prepared import Prepared
+from modeling.training.predictors import load_saliency_model, load_translator
+from modeling.training.prepared import Prepared, prepare
 from modeling.training.saliency import SaliencyModel
 from modeling.training.settings.quick import (
     ARCHITECTURE,
-    FRESH_RATE,
-    TUNING_RATE,
     AdaptSettings,
     QuickSettings,
     cost_of,
 )
 from modeling.training.workspace import Fetch, Shelf, Workspace
-from msod_site.errors import UserError
-from msod_site.reporting import Reporter
 
 COARSE_WEIGHT = 0.4
 WEIGHT_DECAY = 0.05
 BACKBONE_BOOST = 0.07  # the unfrozen blocks' share of the learning rate
-
-
-@dataclass(frozen=True)
-class Source:
-    """The subsets that supervise a run. Their unlabelled samples are left out."""
-
-    train: Sequence[Example]
-    validation: Sequence[Example] = ()
-
-    def prepare(
-        self,
-        model: SaliencyModel,
-        shelf: Shelf,
-        reporter: Reporter,
-        translator: AnyTranslator | None = None,
-    ) -> tuple[Prepared, Prepared]:
-        train, validation = labelled(self.train), labelled(self.validation)
-        if not train:
-            lack = "ground truth" if self.train else "samples"
-            raise UserError(f"The training subset has no {lack}.")
-        reporter.log(f"Training on {len(train):,} samples, validating on {len(validation):,}.")
-        if left_out := len(self.train) + len(self.validation) - len(train) - len(validation):
-            reporter.log(f"Samples left out for lack of ground truth: {left_out:,}.")
-        if not model.settings.bands:
-            model.projections.fit(train, reporter)
-        return (
-            Prepared("training", model, shelf).fill(train, reporter, translator, fitted=True),
-            Prepared("validation", model, shelf).fill(validation, reporter, translator),
-        )
 
 
 def train_quick(
@@ -76,12 +42,12 @@ def train_quick(
     samples that have no NIR of their own.
     """
     pseudo = load_translator(translator, workspace.cache) if translator else None
-    rate = settings.learning_rate or (TUNING_RATE if start else FRESH_RATE)
+    rate = settings.rate_for(fine_tuning=start is not None)
     torch.manual_seed(settings.seed)
     model = _model(replace(settings, learning_rate=rate), start, workspace.cache)
     _, need = cost_of(model.settings, len(source.train))
     with enough_memory(need), Shelf(workspace.folder) as shelf:
-        train, validation = source.prepare(model, shelf, workspace.reporter, pseudo)
+        train, validation = prepare(source, model, shelf, workspace.reporter, pseudo)
         task = Supervised(train, validation, settings, rate)
         steps = settings.steps_for(len(train))
         outcome = fit(task, steps=steps, seed=settings.seed, workspace=workspace)

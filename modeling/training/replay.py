@@ -16,6 +16,8 @@ from modeling.training.loop import Losses
 
 REHEARSALS = 2  # Kernels are chosen and optimisers make their state before anything is recorded.
 MOST_GRAPHS = 64
+# cuDNN takes seconds to time its kernels on a shape, and unresized photographs have hundreds.
+MOST_TUNED = 8
 
 
 class _Recording(NamedTuple):
@@ -36,7 +38,6 @@ class Replayed:
         self.seen: Counter[Hashable] = Counter()
         self.recordings: dict[Hashable, _Recording] = {}
         if device.type == "cuda":
-            torch.backends.cudnn.benchmark = True
             self.stream = torch.cuda.Stream(device)
             # Graphs never run together, so one step's worth of memory serves them all.
             self.pool = torch.cuda.graph_pool_handle()
@@ -47,6 +48,7 @@ class Replayed:
             return self.update(*(tensor.to(self.device) for tensor in tensors))
         shapes = tuple(array.shape for array in arrays)
         self.seen[shapes] += 1
+        torch.backends.cudnn.benchmark = len(self.seen) <= MOST_TUNED
         if shapes not in self.recordings:
             inputs = [tensor.to(self.device) for tensor in tensors]
             if self.seen[shapes] <= REHEARSALS or len(self.recordings) == MOST_GRAPHS:

@@ -1,32 +1,16 @@
-"""What the saliency recipes' subsets share: choosing samples, masks, scores and pictures."""
+"""What the saliency recipes' subsets share: masks, scores and pictures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import numpy as np
 
 from modeling.metrics.objects import score_image, summarise
-from modeling.training.examples import Example, labelled, resized
+from modeling.training.examples import resized
 from modeling.training.tensors import grid_png
 from modeling.training.workspace import Shelf
-from msod_site.errors import UserError
-from msod_site.reporting import Reporter
 
 SHOWN = 6
 _VIEW_NAMES = ("image", "second view", "third view")
-
-
-def supervising(
-    train: Sequence[Example], validation: Sequence[Example], reporter: Reporter
-) -> tuple[list[Example], list[Example]]:
-    """The samples of each subset that have ground truth."""
-    learned, checked = labelled(train), labelled(validation)
-    if not learned:
-        raise UserError(f"The training subset has no {'ground truth' if train else 'samples'}.")
-    reporter.log(f"Training on {len(learned):,} samples, validating on {len(checked):,}.")
-    if left_out := len(train) + len(validation) - len(learned) - len(checked):
-        reporter.log(f"Samples left out for lack of ground truth: {left_out:,}.")
-    return learned, checked
 
 
 class Shelved(ABC):

@@ -9,7 +9,7 @@ import numpy as np
 from datasets.formats.decoding import naming
 from datasets.imaging.display import robust_range, to_uint8
 from datasets.imaging.scene import Scene
-from datasets.imaging.spectral import fit_pca, sam_sid
+from datasets.imaging.spectral import fit_pca, mean_spectrum, sam_sid
 from modeling.training.examples import Example
 from msod_site.reporting import Reporter
 
@@ -50,7 +50,7 @@ class Projections:
             if example.mask and has_more_bands(scene):
                 reporter.progress(index, len(examples), "Weighing the bands")
                 with naming(example.name):
-                    own = _moments(_contrast(_read(scene)), example.mask())
+                    own = _moments(_to_contrast(_read(scene)), example.mask())
                 totals[scene.band_count] = totals[scene.band_count] + own
                 self._cubes[scene.band_count] += 1
         self._totals = dict(totals)
@@ -67,12 +67,13 @@ class Projections:
         if bands not in self.weights or not has_more_bands(scene):
             return None
         cube, weights = _read(scene), self.weights[bands]
-        contrast = _contrast(cube)
+        # SAM-SID grows as the cube of a small angle. Row by row, it needs no copy of the cube.
+        reference = mean_spectrum(cube[_SPARSE])
+        oddity = np.cbrt([sam_sid(row, reference) for row in cube])
+        contrast = _to_contrast(cube)
         if fitted_mask is not None and self._cubes[bands] > 1:
             weights = _solve(self._totals[bands] - _moments(contrast, fitted_mask))
-        # SAM-SID grows as the cube of a small angle.
-        oddity = np.cbrt(sam_sid(cube))
-        principal = fit_pca(contrast[_SPARSE], components=1).project(contrast)[..., 0]
+        principal = contrast @ fit_pca(contrast[_SPARSE], components=1).axes[0]
         stretched = (to_uint8(each, *robust_range(each)) for each in (oddity, principal))
         return np.dstack([to_uint8(contrast @ weights, -0.5, 1.25), *stretched])
 
@@ -83,18 +84,24 @@ def _step(shape: Sequence[int]) -> int:
 
 def _read(scene: Scene) -> np.ndarray:
     """float32 (rows, columns, bands). A gap has its band's mean, and a bad band is 0."""
-    good = scene.bands(scene.good_bands, _step((scene.height, scene.width)))
-    measured = np.isfinite(good)
-    means = good.sum((0, 1), float, where=measured) / np.maximum(measured.sum((0, 1)), 1)
-    cube = np.zeros((*good.shape[:2], scene.band_count), np.float32)
-    cube[..., scene.good_bands] = np.where(measured, good, means.astype(np.float32))
+    step = _step((scene.height, scene.width))
+    shape = ceil(scene.height / step), ceil(scene.width / step)
+    cube = np.zeros((scene.band_count, *shape), np.float32)
+    for band in scene.good_bands:
+        plane = scene.band(band, step)
+        measured = np.isfinite(plane)
+        cube[band] = plane
+        if not measured.all():
+            cube[band][~measured] = plane.sum(dtype=float, where=measured) / max(measured.sum(), 1)
+    return np.moveaxis(cube, 0, -1)
+
+
+def _to_contrast(cube: np.ndarray) -> np.ndarray:
+    """In place: each spectrum's difference from the scene's mean, in any units or exposure."""
+    level = np.mean([np.abs(row).mean(dtype=float) for row in cube])
+    cube -= cube.mean((0, 1), float).astype(np.float32)
+    cube /= np.float32(level or 1)
     return cube
-
-
-def _contrast(cube: np.ndarray) -> np.ndarray:
-    """Each spectrum's difference from the scene's mean, whatever the units or the exposure."""
-    level = np.abs(cube).mean(dtype=float)
-    return (cube - cube.mean((0, 1), float).astype(np.float32)) / np.float32(level or 1)
 
 
 def _moments(contrast: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -102,7 +109,8 @@ def _moments(contrast: np.ndarray, mask: np.ndarray) -> np.ndarray:
     step = _step(mask.shape)
     salient = (mask[::step, ::step] > 0)[_SPARSE].ravel()
     spectra = contrast[_SPARSE].reshape(len(salient), -1).astype(float)
-    return spectra.T @ np.column_stack([spectra, salient - salient.mean()]) / len(salient)
+    products = [spectra.T @ spectra, spectra.T @ (salient - salient.mean())]
+    return np.column_stack(products) / len(salient)
 
 
 def _solve(moments: np.ndarray) -> np.ndarray:

@@ -69,9 +69,11 @@ def _best_to_worst(request: MemberRequest, evaluation: Evaluation) -> list[Compa
     """The best image, the worst, and two between, so that the sample does not flatter."""
     key = "mae" if OBJECTS in families_of(evaluation) else FIXATIONS.leading
     results = worst_first(evaluation, request.user, key)
-    last = results.count() - 1
-    places = sorted({round(last * third / 3) for third in range(4)}, reverse=True)
-    return comparisons(evaluation, [results[place] for place in places if last >= 0], key)
+    ids = list(results.values_list("pk", flat=True))
+    places = sorted({round((len(ids) - 1) * third / 3) for third in range(4)}, reverse=True)
+    chosen = [ids[place] for place in places if ids]
+    found = results.order_by().in_bulk(chosen)
+    return comparisons(evaluation, [found[pk] for pk in chosen], key)
 
 
 def _advice(
@@ -88,6 +90,10 @@ def _advice(
     own = usable.filter(run__job__datasets=dataset)
     saliency = usable.filter(kind=TrainedModel.Kind.SALIENCY)
     newest = (own & saliency).first()
+    is_watched = any(version.gazed.values()) and "rgb" not in version.kinds
+    if newest is None and is_watched and not scored.exists():
+        text = f"compare RGB with spectral features on {version}, against its fixations."
+        return Advice(text, "Set up the study", url("modeling:new_study", "martinez"))
     if newest is None and version.labelled["train"]:
         return Advice(f"train a model on {version}.", "Train", url("modeling:train", "quick"))
     newest = newest or saliency.first()

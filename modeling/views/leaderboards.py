@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -14,7 +15,7 @@ from modeling.evaluating import comparing, leaderboard, pictures
 from modeling.evaluating.comparing import Gain, Pair
 from modeling.evaluating.curves import AXES, curve_chart
 from modeling.evaluating.downloads import DRAWN, Export, download, of_curves, of_table
-from modeling.evaluating.tables import Source, Table, labelled
+from modeling.evaluating.tables import Source, Table, labelled, write_table
 from modeling.metrics.catalogue import OBJECTS
 from modeling.metrics.objects import PEAKS
 from modeling.models import Evaluation
@@ -154,7 +155,8 @@ def _pair_page(
     key, visible = board.choice.metric.key, pictures.visible_results(pair.first, request.user)
     gains = pair.gains(key, set(visible.values_list("entry__name", flat=True)), board.choice.tag)
     exports = {each: of_table(table) for each, table in tables.items()}
-    exports["samples"] = of_table(comparing.samples_table(pair, key, gains), ["csv"])
+    by_sample = partial(comparing.samples_table, pair, key, gains)  # It can be long.
+    exports["samples"] = Export(lambda format: write_table(by_sample(), format), ["csv"])
     if response := download(request, board.version, exports):
         return response
     helped = [each for each in gains if each.gain > 0]

@@ -21,6 +21,25 @@ def one_thread():
     torch.set_num_threads(threads)
 
 
+@pytest.fixture(autouse=True)
+def narrow_classifier(monkeypatch):
+    """The published one outweighs every other network here, and is saved in each checkpoint."""
+    monkeypatch.setattr("modeling.networks.domain.DOMAIN_CHANNELS", (2, 8, 8, 8, 8))
+
+
+@pytest.fixture
+def every_check():
+    """For a test of a run's checks, pictures or checkpoints, which `few_checks` would thin out."""
+
+
+@pytest.fixture(autouse=True)
+def few_checks(request, monkeypatch):
+    """In a run of a few tiny steps, they would be most of the work."""
+    if "every_check" not in request.fixturenames:
+        monkeypatch.setattr("modeling.training.loop.Task.checks", 2)
+        monkeypatch.setattr("modeling.training.loop.FEW_WEIGHTS", 0)
+
+
 @pytest.fixture
 def examples(tmp_path):
     def make(seeds, kind="pair", situation="normal"):

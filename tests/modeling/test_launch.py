@@ -11,6 +11,7 @@ from modeling.evaluating.methods import Method
 from modeling.launch import start_training
 from modeling.models import Run
 from modeling.proposals import start_proposing
+from modeling.training import environment
 from modeling.training.settings.quick import QuickSettings
 from modeling.uploads import start_upload
 from msod_site.errors import UserError
@@ -33,8 +34,18 @@ def test_a_run_records_what_it_takes_to_repeat_it(version, admin):
     assert (job.status, job.queue, job.result["model"]) == ("done", Queue.GPU, run.trained.name)
     assert (run.source_hash, run.settings["seed"]) == (version.hash, 7)
     assert run.settings.keys() == vars(QuickSettings()).keys(), "defaults are recorded too"
+    assert run.settings["learning_rate"] == 0.003
     assert run.environment["packages"]["torch"]
     assert run.environment["hardware"]["name"]
+
+
+def test_a_run_is_reused_only_until_the_training_code_changes(model, version, monkeypatch):
+    def again():
+        return start_training("quick", version, settings=SETTINGS["quick"], reuse=True)
+
+    assert again() == model.run
+    monkeypatch.setattr(environment, "REVISION", environment.REVISION + 1)
+    assert again() == again() != model.run
 
 
 def test_a_run_reads_the_version_and_not_what_the_dataset_became(dataset, version):

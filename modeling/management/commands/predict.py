@@ -1,15 +1,20 @@
-import os
+import gc
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from django.apps import apps
 from django.core.management.base import CommandParser
 from tqdm import tqdm
 
-from modeling.detectors import DETECTORS, FORMS, load_detector, load_fitted
-from modeling.predicting import Read, predict_files
+from modeling.detectors import DETECTORS, FORMS, load_detector
+from modeling.predicting import holds_detector, open_file, predict_files
 from modeling.training.settings.quick import MODES
 from msod_site.commands import SiteCommand
 from msod_site.errors import UserError
+from msod_site.processes import start_django
+
+if TYPE_CHECKING:
+    from modeling.training.predictors import Predictor
 
 
 class Command(SiteCommand):
@@ -17,7 +22,11 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         ready = ", ".join(name for name, info in DETECTORS.items() if not info.needs_fitting)
-        parser.add_argument("model", metavar="MODEL", help=f"a trained model, or one of {ready}")
+        parser.add_argument(
+            "model",
+            metavar="MODEL",
+            help=f"a model, its .safetensors file, or: {ready}",
+        )
         parser.add_argument("input", metavar="INPUT", type=Path, help="a folder, archive or file")
         parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="gets NAME.png")
         parser.add_argument(
@@ -31,30 +40,32 @@ class Command(SiteCommand):
         )
 
     def prepare(self) -> None:
-        """A detector needs no database, so `_stored` sets the site up only when it is wanted."""
+        """A detector or a file needs no database, so only `_find` sets the site up."""
 
     def run(self, **options: Any) -> dict[str, Any]:
-        name, form, mode = options["model"].strip().lower(), options["form"], options["mode"]
-        read: Read
-        if name in DETECTORS:
-            _refuse_mode(name, mode)
-            read = load_detector(name, form).read
-        else:
-            name, read = self._stored(options["model"], form, mode)
-        paths = predict_files(read, options["input"], options["out"])
+        name, form, mode = options["model"].strip(), options["form"], options["mode"]
+        name, file = (name.lower(), None) if name.lower() in DETECTORS else self._find(name)
+        # Loading torch makes many objects and no garbage. Every collection would walk them again.
+        gc.disable()
+        try:
+            predictor = _open(name, file, form, mode)
+        finally:
+            gc.freeze()
+            gc.enable()
+        paths = predict_files(predictor, options["input"], options["out"])
         written = sum(1 for _ in tqdm(paths, unit=" images", leave=False, disable=None))
         return {"model": name, "images": written, "out": str(options["out"])}
 
     def summary(self, result: dict[str, Any]) -> str:
         return f"Images written to {result['out']}: {result['images']:,}."
 
-    def _stored(self, name: str, form: str, mode: str) -> tuple[str, Read]:
-        import django
-        from django.apps import apps
-
+    def _find(self, name: str) -> tuple[str, Path]:
+        if (file := Path(name)).suffix.lower() == ".safetensors":
+            if not file.is_file():
+                raise UserError(f"There is no file {file}.")
+            return file.name, file
         if not apps.ready:
-            os.environ["DJANGO_SETTINGS_MODULE"] = "msod_site.settings"
-            django.setup()
+            start_django()
         super().prepare()
         from modeling.catalogue import find_model
         from msod_site.storage import blobs
@@ -63,17 +74,14 @@ class Command(SiteCommand):
             model = find_model(name)
         except UserError as error:
             raise UserError(f"{error} The detectors are: {', '.join(DETECTORS)}.") from None
-        if model.kind == model.Kind.DETECTOR:
-            _refuse_mode(model.name, mode)
-            return model.name, load_fitted(blobs.local_path(model.sha256), form).read
+        return model.name, blobs.local_path(model.sha256)
+
+
+def _open(name: str, file: Path | None, form: str, mode: str) -> "Predictor":
+    if file and not holds_detector(file):
         if form != "auto":
-            raise UserError(f"{model.name} is a trained model. Use --mode, not --form.")
-        # This loads torch, which a mistyped name should not wait for.
-        from modeling.training.predictors import load_predictor
-
-        return model.name, load_predictor(blobs.local_path(model.sha256), mode=mode).predict
-
-
-def _refuse_mode(name: str, mode: str) -> None:
+            raise UserError(f"{name} is a trained model. Use --mode, not --form.")
+        return open_file(file, mode)
     if mode != "auto":
         raise UserError(f"{name} is a detector. Use --form, not --mode.")
+    return open_file(file, form) if file else load_detector(name, form)

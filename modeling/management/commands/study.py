@@ -44,6 +44,7 @@ class Command(SiteCommand):
             out.mkdir(parents=True, exist_ok=True)
         study = (_song if options["paper"] == Study.Paper.SONG else _martinez)(options)
         result = foreground.run(study.job)
+        study.job.refresh_from_db()
         results = Results(study)
         reports = {each: report_of(Results(study, each)) for each in ["", *results.situations()]}
         for situation, report in reports.items() if out else ():

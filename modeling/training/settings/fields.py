@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from configparser import RawConfigParser
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -54,12 +55,18 @@ def parse_setting(described: Field[Any], value: Any) -> Any:
     if described.name == "bands":
         return _parse_bands(value)
     if described.type is bool:
-        return bool(value)
+        return _parse_switch(rules, value)
     if "choices" not in rules:
         return _parse_number(rules, value)
-    if value not in rules["choices"]:
+    if (choice := str(value).strip().lower()) not in rules["choices"]:
         raise UserError(f"{rules['label']} must be {' or '.join(rules['choices'])}, not “{value}”.")
-    return value
+    return choice
+
+
+def _parse_switch(rules: Mapping[str, Any], value: Any) -> bool:
+    if (state := RawConfigParser.BOOLEAN_STATES.get(str(value).strip().lower())) is None:
+        raise UserError(f"{rules['label']} must be yes or no, not “{value}”.")
+    return state
 
 
 def _parse_number(rules: Mapping[str, Any], value: Any) -> float:
@@ -77,7 +84,7 @@ def _parse_number(rules: Mapping[str, Any], value: Any) -> float:
 
 
 def _parse_bands(value: Any) -> tuple[int, ...]:
-    parts = re.findall(r"[^\s,]+", value) if isinstance(value, str) else list(map(str, value))
+    parts = re.findall(r"[^\s,;]+", value) if isinstance(value, str) else list(map(str, value))
     numbers = all(re.fullmatch(r"[1-9][0-9]{0,5}", part) for part in parts)
     if len(parts) not in (0, 3, 4) or not numbers:
         raise UserError(

@@ -92,6 +92,9 @@ class QuickSettings(Settings):
                 f"so {self.unfreeze} can't be unfrozen."
             )
 
+    def rate_for(self, *, fine_tuning: bool) -> float:
+        return self.learning_rate or (TUNING_RATE if fine_tuning else FRESH_RATE)
+
     def steps_for(self, samples: int) -> int:
         return self.steps or max(math.ceil(PASSES * samples / self.batch_size), 200)
 

@@ -5,8 +5,7 @@ from modeling.detectors import load_detector
 from modeling.detectors.dcl_fitting import train_dcl
 from modeling.detectors.dcl_segments import pooling_weights
 from modeling.detectors.features import scene_of
-from modeling.training.examples import Example
-from modeling.training.quick import Source
+from modeling.training.examples import Example, Source
 from modeling.training.settings.dcl import PRESETS, DCLSettings
 from modeling.training.workspace import Workspace
 from tests.modeling.support import Killed, Recorder
@@ -32,6 +31,7 @@ def test_both_streams_learn_in_turn_and_the_file_is_a_detector(workspace):
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "sgd"])
+@pytest.mark.usefixtures("every_check")
 def test_a_killed_run_resumes_to_the_same_file(optimiser, examples, workspace, tmp_path):
     source, settings = Source(examples([0])), DCLSettings(**TINY, steps=4, optimiser=optimiser)
     whole = workspace()
@@ -40,7 +40,7 @@ def test_a_killed_run_resumes_to_the_same_file(optimiser, examples, workspace, t
         train_dcl(source, settings, Workspace(tmp_path, Recorder(tmp_path, die_at=3)))
     resumed = Workspace(tmp_path, Recorder(tmp_path))
     train_dcl(source, settings, resumed)
-    assert "Resumed" in resumed.reporter.lines[0]
+    assert "Resumed from the checkpoint at step 3." in resumed.reporter.lines
     assert resumed.model_file.read_bytes() == whole.model_file.read_bytes()
 
 

@@ -120,9 +120,10 @@ def test_an_array_that_is_no_8_bit_image_is_refused(image):
         detect("ft", image)
 
 
-def test_the_catalogue_and_ft_load_no_heavy_library():
+def test_most_detectors_load_no_heavy_library():
     code = (
-        "import sys, modeling.predicting, modeling.detectors as d; d.load_detector('ft');"
+        "import sys, modeling.predicting, modeling.detectors as d; "
+        "[*map(d.load_detector, ['ft', 'cws', 'itti', 'gbvs', 'rare', 'lds'])];"
         "print(*{'django', 'torch', 'numba', 'scipy', 'skimage'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

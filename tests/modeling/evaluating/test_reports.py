@@ -2,6 +2,8 @@ import csv
 import io
 import re
 import zipfile
+from html import unescape
+from urllib.parse import unquote, urljoin
 
 import numpy as np
 import pytest
@@ -10,7 +12,6 @@ from django.core.management import CommandError
 from django.template.loader import render_to_string
 from django.urls import reverse
 from PIL import Image
-from playwright.sync_api import expect
 
 from annotation.campaigns import create_campaign
 from datasets.formats.images import encode_png
@@ -181,21 +182,30 @@ def test_the_command_takes_a_detector_or_a_folder_of_maps(version, tmp_path):
         command("evaluate", "Red", "orchard", "--maps", tmp_path)
 
 
-def test_an_admin_evaluates_two_methods_compares_them_and_exports(version, admin, page_of):
-    page = page_of(admin)
-    page.goto(reverse("modeling:leaderboards", args=[version.dataset_id]))
-    page.get_by_role("link", name="Choose methods").click()
-    page.get_by_label("FT: RGB", exact=True).check()
-    page.get_by_label("FT: RGBN").check()
-    page.get_by_role("button", name="Start evaluation").click()
-    expect(page.locator("table").first.locator("tbody tr")).to_have_count(2, timeout=120_000)
-    expect(page.locator(".chart canvas")).to_have_count(2)
-    page.get_by_label("Images", exact=True).select_option("situation: shadow")
-    page.get_by_role("heading", name="situation: shadow, 2 images").wait_for()
-    with page.expect_download() as saved:
-        page.get_by_role("link", name="LaTeX").first.click()
-    assert saved.value.suggested_filename == "orchard@1-leaderboard.tex"
-    assert "situation: shadow" in saved.value.path().read_text()
-    page.get_by_role("link", name="Extra bands").click()
-    page.get_by_role("link", name="Paired test").click()
-    page.get_by_role("heading", name="Max-F of FT (RGBN) against FT (RGB)").wait_for()
+def test_an_admin_evaluates_two_methods_compares_them_and_exports(version, admin, client_of):
+    client = client_of(admin)
+
+    def follow(page, label):
+        link = re.search(rf'href="([^"]+)"[^>]*>{label}<', page.text)[1]
+        return client.get(urljoin(page.request["PATH_INFO"], unescape(link)))
+
+    ticked = {"version": version.pk, "subsets": "test", "methods": ["ft:rgb", "ft:rgbn"]}
+    board = client.post(reverse("modeling:evaluate", args=[version.dataset_id]), ticked).url
+    run_queued_jobs()
+    page = client.get(board, {"tag": "situation: shadow"})
+    assert (len(page.context["table"].rows), page.text.count("data-chart")) == (2, 2)
+    assert "situation: shadow, 2 images" in page.text
+    latex = follow(page, "LaTeX")
+    assert "orchard@1-leaderboard.tex" in unquote(latex["Content-Disposition"])
+    assert "situation: shadow" in latex.text
+    paired = follow(follow(page, "Extra bands"), "Paired test")
+    assert "Max-F of FT (RGBN) against FT (RGB)" in paired.text
+
+
+def test_a_model_ticked_in_two_modes_that_show_the_same_gets_one_row(
+    model, version, admin, client_of
+):
+    methods = [f"model-{model.pk}:{mode}" for mode in ("auto", "rgb", "rgbn")]
+    ticked = {"version": version.pk, "subsets": "test", "methods": methods}
+    client_of(admin).post(reverse("modeling:evaluate", args=[version.dataset_id]), ticked)
+    assert sorted(Evaluation.objects.values_list("mode", flat=True)) == ["rgb", "rgbn"]

@@ -6,7 +6,10 @@ from django.core.exceptions import PermissionDenied
 from django.urls import reverse
 
 from datasets.catalogue import create_dataset
+from modeling.evaluating import figures
 from modeling.models import Study
+from modeling.studies.catalogue import report_of
+from modeling.studies.report import Results
 from modeling.studies.song import Options, start_song
 from msod_site.errors import UserError
 from msod_site.jobs import lifecycle
@@ -29,8 +32,11 @@ def methods(table):
 
 
 def test_one_command_makes_the_three_tables_and_a_second_reuses_every_stage(
-    photographs, target, tmp_path, admin, reviewer, client_of
+    photographs, target, tmp_path, admin, reviewer, client_of, monkeypatch
 ):
+    # Drawing two dozen figures would take longer than the study. The tables' own tests draw them.
+    monkeypatch.setattr(figures, "table_figure", lambda table, format: table.title.encode())
+    monkeypatch.setattr(figures._Sheet, "save", lambda sheet, format: format.encode())
     sizes = [f"--set={r}.{name}={value}" for r in SMALL for name, value in SMALL[r].items()]
     result = command("study", "song", photographs, target, *sizes, "--out", tmp_path)
 
@@ -43,16 +49,18 @@ def test_one_command_makes_the_three_tables_and_a_second_reuses_every_stage(
     assert not any(row["marks"] for table in (first, second, third) for row in table["rows"])
     assert "(1 image, situation shadow)" in result["by_situation"]["shadow"]["table-2"]["title"]
     assert target.hash in (tmp_path / "table-3.tex").read_text()
-    assert (tmp_path / "shadow-pr.pdf").read_bytes().startswith(b"%PDF")
+    assert "situation shadow" in (tmp_path / "shadow-table-1.svg").read_text()
+    assert (tmp_path / "shadow-pr.pdf").read_bytes() == b"pdf"
 
     study = Study.objects.get()
     stages = {stage.name: stage for stage in study.stages.all()}
-    tuned, gan = (
-        stages[f"Train {name}"].run.trained for name in ("SOD8s+, fine-tuned", "CycleGAN")
-    )
+    tuned, gan = (stages[f"Train {name}"].run.trained for name in ("SOD8s+ fine-tuned", "CycleGAN"))
     ancestors = [stages[f"Train {name}"].run.trained for name in ("SOD8s+", "SOD8s")]
     assert set(tuned.lineage()) == {tuned, *ancestors, gan}
     assert stages["Score SOD8s+ (RGBN)"].evaluation.overall["mae"] == second["rows"][-1]["MAE"]
+    assert stages["Score SOD8s+ fine-tuned (RGBN)"].evaluation.label == (
+        f"SOD8s+ fine-tuned {tuned} (RGBN)"
+    )
 
     jobs = Job.objects.count()
     again = command("study", "song", photographs, "--target", target, *sizes)
@@ -87,6 +95,8 @@ def test_the_papers_protocol_is_marked_and_a_stopped_study_carries_on(photograph
     assert marks["Score FCN8s (RGB)"] == []
     assert marks["Score SOD8s (RGBN)"] == marks["Score SOD8s+ (RGBN)"] == ["transductive"]
     assert "no Table 3" in study.job.log.last().text
+    study.job.status = "cancelled"
+    assert b"had not finished" in report_of(Results(study)).write("table-2.tex")
 
 
 def test_a_failed_stage_fails_the_study_with_its_cause(photographs, target, monkeypatch):
@@ -111,6 +121,7 @@ def test_what_cannot_finish_is_refused_before_it_starts(photographs, target, rev
         ((photographs, freeze(rgb, "1:0:1")), Options(), "no NIR view"),
         ((photographs, target), Options(preset="huge"), "no preset"),
         ((photographs, target), Options(settings={"fcn": {"steps": 0}}), "Steps must be"),
+        ((photographs, target), Options(settings={"fcn": {"stride": 8}}), "both strides"),
     ):
         with pytest.raises(UserError, match=reason):
             start_song(*versions, options)

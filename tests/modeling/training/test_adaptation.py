@@ -9,8 +9,9 @@ import torch
 from modeling.training import checkpoints
 from modeling.training.adapt import train_adapt
 from modeling.training.cyclegan import BUFFER_SIZE, History, train_cyclegan
+from modeling.training.examples import Source
 from modeling.training.predictors import load_predictor
-from modeling.training.quick import Source, Supervised, train_quick
+from modeling.training.quick import Supervised, train_quick
 from modeling.training.settings.quick import AdaptSettings
 from msod_site.errors import UserError
 from tests.modeling.support import HEIGHT, WIDTH, tiny, tiny_gan
@@ -28,18 +29,18 @@ def target(examples):
 @pytest.fixture
 def translator(examples, target, workspace):
     space = workspace()
-    train_cyclegan(examples([1], "rgb"), target, tiny_gan(), space)
+    train_cyclegan(examples([1], "rgb"), target, tiny_gan(steps=1), space)
     return space.model_file
 
 
 @pytest.fixture
 def adapt(examples, target, workspace):
     start = workspace()
-    train_quick(Source(examples([1, 2], "rgb")), tiny(), start)
+    train_quick(Source(examples([1, 2], "rgb")), tiny(steps=2), start)
 
     def run(kind="rgb", translator=None, **changes):
         space, source = workspace(), Source(examples([1, 2], kind), examples([3], kind))
-        settings = AdaptSettings(**{"steps": 4, "batch_size": 1} | changes)
+        settings = AdaptSettings(**{"steps": 2, "batch_size": 1} | changes)
         outcome = train_adapt(
             source, target, settings, space, start=start.model_file, translator=translator
         )
@@ -48,6 +49,7 @@ def adapt(examples, target, workspace):
     return run
 
 
+@pytest.mark.usefixtures("every_check")
 def test_cyclegan_learns_its_cycle_and_makes_nir_at_the_input_size(examples, target, workspace):
     space, source = workspace(), examples([1, 2], "rgb")
     train_cyclegan(
@@ -103,6 +105,7 @@ def test_pseudo_nir_is_given_only_to_samples_without_real_nir(adapt, translator)
     assert torch.equal(adapt("pair")[1], adapt("pair", translator)[1])
 
 
+@pytest.mark.usefixtures("every_check")
 def test_selection_does_not_hand_back_weights_that_have_hardly_adapted(adapt, monkeypatch):
     worsening = iter(range(1, 11))
     monkeypatch.setattr(Supervised, "validate", lambda _: {"mae": next(worsening), "max_f": 0})

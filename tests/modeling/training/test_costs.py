@@ -3,12 +3,12 @@
 import pytest
 from torch.utils.flop_counter import FlopCounterMode
 
-from modeling.networks import layers
+from modeling.networks import domain, layers, shapes
 from modeling.training.costs import cost_of
 from modeling.training.cyclegan import train_cyclegan
+from modeling.training.examples import Source
 from modeling.training.fcn import train_fcn
 from modeling.training.loop import Task
-from modeling.training.quick import Source
 from modeling.training.settings.fields import parse_settings
 from modeling.training.settings.paper import PRESETS, CycleGANSettings, FCNSettings
 from msod_site.errors import UserError
@@ -18,6 +18,7 @@ from msod_site.errors import UserError
 def counter(monkeypatch):
     """Counts plain convolutions, with no pictures."""
     monkeypatch.setattr(layers, "_is_plain_cpu", lambda features: False)
+    monkeypatch.setattr(domain, "DOMAIN_CHANNELS", shapes.DOMAIN_CHANNELS)
     monkeypatch.setattr(Task, "checks", 0)
     return FlopCounterMode(display=False)
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from modeling.training import cyclegan, replay
+from modeling.training.examples import Source
 from modeling.training.fcn import train_fcn
 from modeling.training.memory import enough_memory
 from modeling.training.predictors import load_predictor
-from modeling.training.quick import Source
 from modeling.training.settings.paper import FCNSettings
 from modeling.training.workspace import Workspace
 from msod_site.errors import UserError
@@ -35,6 +35,11 @@ def workspace(folder, name="run", die_at=None):
 
 def losses(space, name="Saliency loss"):
     return list(space.reporter.curve(name).values())
+
+
+@pytest.fixture(autouse=True)
+def every_check():
+    """As in the conftest, where there is one."""
 
 
 @pytest.fixture

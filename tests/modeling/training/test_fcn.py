@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 import torch
 
+from datasets.imaging.scene import Scene
 from modeling.metrics.objects import score_image
 from modeling.training import checkpoints
 from modeling.training.cyclegan import train_cyclegan
+from modeling.training.examples import Source
 from modeling.training.fcn import train_fcn
 from modeling.training.fcn_model import FCNModel
-from modeling.training.quick import Source
 from modeling.training.settings.paper import PRESETS, FCNSettings
 from msod_site.errors import UserError
 from tests.modeling.support import HEIGHT, WIDTH, Killed, Recorder, overlap, tiny_gan
@@ -142,6 +143,7 @@ def test_cached_features_give_the_map_of_a_whole_pass(train, examples, frozen):
 
 
 @pytest.mark.parametrize("changes", [{"optimiser": "sgd"}, {"frozen_blocks": 4, "batch_size": 2}])
+@pytest.mark.usefixtures("every_check")
 def test_a_killed_run_resumes_to_the_same_weights(train, examples, target, workspace, changes):
     source = Source(examples([1, 2]) + examples([3], "rgb"), examples([4]))
     options, broken = {"target": target, "steps": 4} | changes, workspace()
@@ -162,6 +164,13 @@ def test_empty_subsets_are_refused(train, examples):
 def test_a_run_that_cannot_fit_in_memory_is_refused_at_once(train):
     with pytest.raises(UserError, match=r"need about [\d,.]+ GB.*Lower the batch"):
         train(size=2048, batch_size=256, width_divisor=1)
+
+
+def test_images_too_large_to_be_seen_at_their_own_size_are_refused_unread(train, examples):
+    [example] = examples([1])
+    spec = example.scene().spec | {"height": 10**6, "width": 10**6}
+    with pytest.raises(UserError, match=r"need about [\d,.]+ GB"):
+        train(Source([replace(example, scene=lambda: Scene(spec, None))]), size=0)
 
 
 def test_damaged_starting_weights_are_named(train, tmp_path, monkeypatch):

@@ -5,11 +5,14 @@ import torch
 
 from modeling.training.adapt import train_adapt
 from modeling.training.cyclegan import train_cyclegan
+from modeling.training.examples import Source
 from modeling.training.loop import Task, batch_of, fit
-from modeling.training.quick import Source, train_quick
+from modeling.training.quick import train_quick
 from modeling.training.settings.quick import AdaptSettings
 from msod_site.errors import UserError
 from tests.modeling.support import Killed, Recorder, tiny, tiny_gan
+
+pytestmark = pytest.mark.usefixtures("every_check")
 
 
 class Counting(Task):
@@ -44,6 +47,13 @@ def test_without_validation_the_last_weights_are_kept(workspace):
     assert task.product.weight == 4
 
 
+def test_every_other_check_has_a_picture_however_many_there_are(workspace):
+    task, space = Counting(), workspace()
+    task.checks = 7
+    fit(task, steps=70, seed=0, workspace=space)
+    assert len(space.reporter.pictures) == 4
+
+
 def test_a_loss_that_is_not_a_number_ends_the_run_with_advice(workspace):
     with pytest.raises(UserError, match=r"NaN.*step 1\. Lower the learning rate"):
         fit(Counting(loss=float("nan")), steps=4, seed=0, workspace=workspace())
@@ -69,15 +79,16 @@ def test_another_seed_gives_other_weights(examples, workspace):
     assert spaces[0].reporter.curve("Saliency loss") != spaces[1].reporter.curve("Saliency loss")
 
 
-@pytest.mark.parametrize(("recipe", "step"), [("quick", 7), ("cyclegan", 55), ("adapt", 3)])
-def test_a_killed_run_resumes_to_the_same_weights(recipe, step, examples, workspace):
+@pytest.mark.parametrize(("recipe", "step"), [("quick", 7), ("cyclegan", 7), ("adapt", 3)])
+def test_a_killed_run_resumes_to_the_same_weights(recipe, step, examples, workspace, monkeypatch):
+    for name in ("BUFFER_SIZE", "_NEWEST"):  # so that the earlier fakes fill it and are drawn from
+        monkeypatch.setattr(f"modeling.training.cyclegan.{name}", 2)
     source, target = Source(examples([1, 2, 3]), examples([4])), examples([5, 6])
     start, whole, broken = workspace(), workspace(), workspace()
     train_quick(source, tiny(steps=2), start)
     train = {
         "quick": lambda space: train_quick(source, tiny(), space),
-        # Long enough for the buffer of earlier fakes to fill and be drawn from.
-        "cyclegan": lambda space: train_cyclegan(source.train, target, tiny_gan(steps=60), space),
+        "cyclegan": lambda space: train_cyclegan(source.train, target, tiny_gan(steps=10), space),
         "adapt": lambda space: train_adapt(
             source, target, AdaptSettings(steps=4, batch_size=1), space, start=start.model_file
         ),

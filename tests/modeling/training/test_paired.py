@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from datasets.imaging.scene import Scene
-from modeling.training.examples import Example
+from modeling.training.examples import Example, Source
 from modeling.training.paired import train_paired
 from modeling.training.predictors import load_saliency_model, load_translator
-from modeling.training.quick import Source, train_quick
+from modeling.training.quick import train_quick
 from modeling.training.settings.quick import PairedSettings
 from msod_site.errors import UserError
 from tests.modeling.support import Killed, Recorder, tiny
@@ -58,6 +58,7 @@ def test_samples_without_nir_are_refused(examples, workspace):
         train_paired(Source(examples([1], "rgb")), small(), workspace())
 
 
+@pytest.mark.usefixtures("every_check")
 def test_a_killed_run_resumes_to_the_same_weights(workspace):
     source, whole, broken = Source([vignetted(0), vignetted(1)]), workspace(), workspace()
     train_paired(source, small(), whole)

@@ -9,10 +9,10 @@ from benchmarks import _published as published
 from modeling.networks.fcn import FCN
 from modeling.training import cyclegan
 from modeling.training.adversarial import Adversary
+from modeling.training.examples import Source
 from modeling.training.fcn import train_fcn
 from modeling.training.loop import Task
 from modeling.training.losses import label_loss
-from modeling.training.quick import Source
 from modeling.training.settings.paper import CycleGANSettings, FCNSettings
 from modeling.training.translator import Translator
 from modeling.training.workspace import Workspace
@@ -101,9 +101,9 @@ def test_in_bf16_both_recipes_follow_float32(monkeypatch, tmp_path):
         monkeypatch.setattr(devices, "bf16_is_fast", lambda device: bf16)
         space = Workspace(tmp_path, Recorder(tmp_path))
         train_fcn(Source(pairs), narrow, space, target=pairs)
-        space.reporter.kept.unlink()
+        space.reporter.kept.unlink(missing_ok=True)
         cyclegan.train_cyclegan(pairs, pairs, tiny_gan(generator="published", steps=2), space)
-        space.reporter.kept.unlink()
+        space.reporter.kept.unlink(missing_ok=True)
         return [loss for _, point in space.reporter.points for loss in point.values()]
 
     rounded, exact = losses(bf16=True), losses(bf16=False)

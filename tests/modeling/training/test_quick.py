@@ -5,9 +5,9 @@ import pytest
 
 from datasets.imaging.scene import Scene
 from modeling.training.edges import enlarge_along_edges
-from modeling.training.examples import Example
+from modeling.training.examples import Example, Source, resized
 from modeling.training.predictors import load_predictor, load_saliency_model
-from modeling.training.quick import Source, train_quick
+from modeling.training.quick import train_quick
 from modeling.training.spectra import Projections
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
@@ -23,6 +23,7 @@ def mean_overlap(model, examples):
     return np.mean([overlap(model.predict(each.scene()), each.mask()) for each in examples])
 
 
+@pytest.mark.usefixtures("every_check")
 def test_it_learns_to_find_objects_in_scenes_that_it_has_not_seen(examples, workspace):
     space = workspace()
     model = trained(space, examples(range(24)), examples([30]), size=84, steps=100, batch_size=4)
@@ -105,10 +106,15 @@ def test_the_outline_follows_the_image_at_its_full_size():
     assert np.array_equal(enlarge_along_edges(logits, views, shares, *truth.shape) > 0, truth)
 
 
+def test_a_long_strip_is_averaged_along_its_length_while_its_width_grows():
+    lines = np.tile(np.uint8([240, 0, 0, 0]), 100)[:, None].repeat(10, 1)
+    assert np.unique(resized(lines, 20, 20)).tolist() == [60]
+
+
 def test_cubes_are_learned_from_all_their_bands_unless_some_are_chosen(workspace):
     cubes = [hidden_in_band_six(seed) for seed in range(16)]
-    default = trained(workspace(), cubes[:12], steps=60)
-    chosen = trained(workspace(), cubes[:12], bands=(6, 2, 3), steps=40)
+    default = trained(workspace(), cubes[:12], steps=45)
+    chosen = trained(workspace(), cubes[:12], bands=(6, 2, 3), steps=30)
     assert default.projections.weights[8].argmax() == 5
     assert (chosen.settings.bands, chosen.projections.weights) == ((6, 2, 3), {})
     assert min(mean_overlap(model, cubes[12:]) for model in (default, chosen)) > 0.7

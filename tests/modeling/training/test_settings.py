@@ -20,6 +20,12 @@ def test_text_is_read_as_people_type_it():
     assert parse_settings(QuickSettings, given) == expected
 
 
+def test_switches_and_choices_are_read_as_people_type_them():
+    given = {"mirror": "False", "literal": "yes", "scaled_skips": "0", "optimiser": " SGD"}
+    expected = RECIPES["fcn"](mirror=False, literal=True, optimiser="sgd")
+    assert parse_settings(RECIPES["fcn"], given) == expected
+
+
 @pytest.mark.parametrize(
     ("recipe", "given", "message"),
     [
@@ -32,6 +38,7 @@ def test_text_is_read_as_people_type_it():
         ("quick", {"unfreeze": 13}, "has 12 pretrained blocks"),
         ("quick", {"bands": "0,1,2"}, "counting from 1"),
         ("quick", {"bands": "1,2"}, "three bands"),
+        ("fcn", {"mirror": "maybe"}, "must be yes or no"),
         ("cyclegan", {"size": 48}, "crop .64. can't exceed"),
     ],
 )

@@ -7,7 +7,6 @@ from PIL import Image
 
 from datasets.imaging.scene import Scene
 from modeling.detectors import detect, load_detector, stored
-from msod_site.storage import blobs
 from tests.factories import save, texture
 from tests.modeling.rows import command, train
 from tests.modeling.support import HEIGHT, WIDTH, generated
@@ -98,11 +97,11 @@ def test_modes_are_for_trained_models_and_forms_for_detectors(model, tmp_path):
         command("predict", "ft", source, "--out", tmp_path / "out", "--mode", "rgb")
 
 
-def test_a_fitted_detector_is_named_like_a_trained_model(model, tmp_path):
+def test_a_models_file_needs_no_database(tmp_path):
     file, rgb = tmp_path / "lrk.safetensors", generated(1).rgb
     stored.save(file, "lrk", {}, {"transform": np.eye(53), "colour_prior": np.ones(400)})
-    model.kind, model.sha256 = model.Kind.DETECTOR, blobs.put_bytes(file.read_bytes())
-    model.save()
-    command("predict", model, save(tmp_path / "a.png", rgb), "--out", tmp_path / "out")
+    command("predict", file, save(tmp_path / "a.png", rgb), "--out", tmp_path / "out")
     expected = np.rint(255 * detect("lrk", rgb, fitted=file))
     assert np.array_equal(Image.open(tmp_path / "out" / "a.png"), expected)
+    with pytest.raises(CommandError, match=r"no file .*gone\.safetensors"):
+        command("predict", tmp_path / "gone.safetensors", tmp_path / "a.png", "--out", tmp_path)
