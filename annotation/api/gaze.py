@@ -20,14 +20,13 @@ from datasets.api.base import (
     dataset_area,
     find_sample,
 )
-from datasets.models import FixationSet, Sample
+from datasets.models import Sample
 from msod_site.api.routing import PNG, ZIP, relay
 from msod_site.api.schemas import Id, In, Out, Page, Paging, one_of
 
 area = dataset_area("Gaze")
 Unit = Annotated[str, one_of(UNITS)]
 _ONE = "/gaze/samples/{id:sample_id}"
-_SUMMARIES_AT_ONCE = 200
 
 
 class Standing(Out):
@@ -135,13 +134,11 @@ def _visible(request: MemberRequest, sample_id: int) -> Sample:
 
 @area.route("GET /gaze", REVIEWER, GazeStudy)
 def get_gaze_study(request: MemberRequest) -> Any:
-    dataset, samples = request.dataset, observers.gazed(request.dataset)
-    sets = FixationSet.objects.filter(pk__in=samples.values("fixations"))
-    rows, count = observers.summaries(sets, _SUMMARIES_AT_ONCE), samples.count()
+    dataset, found = request.dataset, observers.overview(request.dataset)
     return {
-        "samples": count,
-        "pending": count - len(rows),
-        "observers": observers.standings(rows),
+        "samples": found.samples,
+        "pending": found.pending,
+        "observers": found.standings,
         "left_out": observers.study_of(dataset).left_out,
         "rule": asdict(proposing.usual_rule(dataset)),
     }

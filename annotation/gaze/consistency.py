@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -51,12 +52,14 @@ def outliers(samples: Iterable[Mapping[str, float]]) -> set[str]:
     An observer is compared with the medians of the samples that they saw, since some pictures
     draw every eye. Far is three robust deviations, and also a third less than the median observer.
     """
-    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for scores in samples:
-        usual = np.median(list(scores.values())) if scores else 0
+    own: dict[str, float] = defaultdict(float)
+    usual: dict[str, float] = defaultdict(float)
+    for scores in filter(None, samples):
+        typical = median(scores.values())
         for observer, score in scores.items():
-            sums[observer] += score, usual
-    relative = {observer: own / usual for observer, (own, usual) in sums.items() if usual > 0}
+            own[observer] += score
+            usual[observer] += typical
+    relative = {name: own[name] / usual[name] for name in own if usual[name] > 0}
     if len(relative) < FEWEST_TO_JUDGE:
         return set()
     values = np.array(list(relative.values()))

@@ -1,14 +1,16 @@
 """Pseudonyms, and how a dataset's observers compare."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Avg, QuerySet
+from django.db.models import Avg, Count, QuerySet, Sum
 
 from annotation.gaze import consistency
 from annotation.gaze.geometry import assumed_degree
@@ -16,6 +18,11 @@ from annotation.models import Consistency, GazeStudy, Observer
 from datasets.models import Dataset, FixationSet, Sample
 from datasets.names import fold
 from msod_site.errors import UserError
+from msod_site.storage import cache
+
+_SUMMARIES_AT_ONCE = 200
+_Summary = dict[str, list[Any]]
+"""As `Consistency.observers`."""
 
 
 @dataclass
@@ -24,12 +31,17 @@ class Standing:
     samples: int = 0
     fixations: int = 0
     seconds: float = 0
-    scores: list[float] = field(default_factory=list)
+    score: float | None = None
     outlier: bool = False
 
-    @property
-    def score(self) -> float | None:
-        return float(np.mean(self.scores)) if self.scores else None
+
+@dataclass
+class Overview:
+    samples: int
+    pending: int
+    """Samples that the rest does not count yet."""
+    score: float | None
+    standings: list[Standing]
 
 
 def study_of(dataset: Dataset) -> GazeStudy:
@@ -62,8 +74,8 @@ def name_newcomers(dataset: Dataset, newcomers: Iterable[Observer]) -> None:
     """Give each a pseudonym that nobody has had. Their order says nothing of their names."""
     taken = {*dataset.observers.values_list("pseudonym", flat=True)}
     sets = FixationSet.objects.filter(sample__dataset=dataset)
-    for row in summaries(sets):
-        taken |= row.observers.keys()
+    for seen in _summaries(sets):
+        taken |= seen.keys()
     free = (name for number in count(1) if (name := f"O{number:02}") not in taken)
     for observer in sorted(newcomers, key=lambda observer: observer.key):
         observer.pseudonym = next(free)
@@ -90,13 +102,46 @@ def require_known(dataset: Dataset, pseudonym: str) -> None:
     if dataset.observers.filter(pseudonym=pseudonym).exists():
         return
     sets = FixationSet.objects.filter(sample__dataset=dataset)
-    if not any(pseudonym in row.observers for row in summaries(sets)):
+    if not any(pseudonym in seen for seen in _summaries(sets)):
         raise UserError(f'{dataset} has no observer "{pseudonym[:80]}".')
 
 
-def summaries(sets: QuerySet[FixationSet], most_new: int | None = None) -> list[Consistency]:
-    """Works out those that are missing, or `most_new` of them. Call outside a transaction."""
-    missing = sets.filter(consistency=None).select_related("sample")[:most_new]
+def overview(dataset: Dataset) -> Overview:
+    """The standings read every sample's scores, so they are kept until any of those changes."""
+    samples = gazed(dataset)
+    sets = FixationSet.objects.filter(pk__in=samples.values("fixations"))
+    totals = _totals(samples)
+    if totals["scored"] < totals["all"]:
+        summarise_missing(sets, _SUMMARIES_AT_ONCE)
+        totals = _totals(samples)
+
+    def make() -> bytes:
+        return json.dumps([asdict(one) for one in standings(_scores(sets))]).encode()
+
+    kept = json.loads(cache.fetch(f"gaze standings {study_of(dataset).salt} {totals}", make))
+    pending = totals["all"] - totals["scored"]
+    return Overview(totals["all"], pending, totals["score"], [Standing(**one) for one in kept])
+
+
+def _totals(samples: QuerySet[Sample]) -> dict[str, Any]:
+    row = "fixations__consistency"
+    return samples.aggregate(
+        all=Count("pk"), scored=Count(row), ids=Sum(f"{row}__pk"), score=Avg(f"{row}__score")
+    )
+
+
+def _scores(sets: QuerySet[FixationSet]) -> Iterable[_Summary]:
+    return Consistency.objects.filter(fixations__in=sets).values_list("observers", flat=True)
+
+
+def _summaries(sets: QuerySet[FixationSet]) -> Iterable[_Summary]:
+    summarise_missing(sets)
+    return _scores(sets)
+
+
+def summarise_missing(sets: QuerySet[FixationSet], most: int | None = None) -> None:
+    """Call outside a transaction."""
+    missing = sets.filter(consistency=None).select_related("sample")[:most]
     made = [(stored, summarise(stored)) for stored in missing]
     if made:
         with transaction.atomic():
@@ -104,7 +149,6 @@ def summaries(sets: QuerySet[FixationSet], most_new: int | None = None) -> list[
             now = set(sets.filter(consistency=None).values_list("pk", "sha256"))
             rows = [row for stored, row in made if (stored.pk, stored.sha256) in now]
             Consistency.objects.bulk_create(rows, ignore_conflicts=True)
-    return list(Consistency.objects.filter(fixations__in=sets))
 
 
 def summarise(stored: FixationSet) -> Consistency:
@@ -119,21 +163,22 @@ def summarise(stored: FixationSet) -> Consistency:
     )
 
 
-def standings(rows: Iterable[Consistency]) -> list[Standing]:
+def standings(summaries: Iterable[_Summary]) -> list[Standing]:
     """Each observer of these sets, by pseudonym."""
     found: dict[str, Standing] = {}
-    scores: dict[int, dict[str, float]] = defaultdict(dict)
-    for index, row in enumerate(rows):
-        for name, (fixations, milliseconds, score) in row.observers.items():
-            standing = found.setdefault(name, Standing(name))
+    by_observer, by_sample = defaultdict(list), []
+    for summary in summaries:
+        by_sample.append({name: nss for name, (*_, nss) in summary.items() if nss is not None})
+        for name, (fixations, milliseconds, score) in summary.items():
+            standing = found[name] = found.get(name) or Standing(name)
             standing.samples += 1
             standing.fixations += fixations
             standing.seconds += milliseconds / 1000
             if score is not None:
-                standing.scores.append(score)
-                scores[index][name] = score
-    for name in consistency.outliers(scores.values()):
-        found[name].outlier = True
+                by_observer[name].append(score)
+    outliers = consistency.outliers(by_sample)
+    for name, scores in by_observer.items():
+        found[name].score, found[name].outlier = float(np.mean(scores)), name in outliers
     return [found[name] for name in sorted(found, key=lambda name: (len(name), name))]
 
 

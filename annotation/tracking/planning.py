@@ -17,6 +17,7 @@ from msod_site.errors import UserError
 
 _ASPECT_TOLERANCE = 0.02
 _USUAL_MS = (5, 60_000)
+_PLACEMENT = 'Choose that under "Images were shown", or with --placement.'
 
 
 @dataclass
@@ -62,12 +63,10 @@ class Plan:
     @property
     def missing_geometry(self) -> str:
         if self.choices.geometry.screen or self.mapped.recording.screen:
-            return (
-                "The export does not say where the images were on the screen. Give the placement."
-            )
+            return f"The export does not say where the images were on the screen. {_PLACEMENT}"
         return (
             "The export has positions on the screen, but not the screen's size. Give that, and "
-            "the images' placement on it."
+            f"where the images were on it. {_PLACEMENT}"
         )
 
     def warnings(self) -> list[str]:

@@ -2,12 +2,14 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from datasets.formats.images import encode_png
 from datasets.imaging.views import View, render
 from datasets.models import Sample
 from msod_site.parallel import in_threads
+
+_AT_ONCE = 500
 
 
 class _Outbox(io.RawIOBase):
@@ -25,13 +27,15 @@ class _Outbox(io.RawIOBase):
         return data
 
 
-def zipped_stimuli(samples: Iterable[Sample]) -> Iterator[bytes]:
+def zipped_stimuli(sample_ids: list[int]) -> Iterator[bytes]:
     """A zip of each sample's colour view on its own pixel grid, named so that it matches again."""
 
     def picture(sample: Sample) -> tuple[str, bytes]:
         return f"{sample.name}.png", encode_png(render(sample.revision.scene(), View("rgb")))
 
-    outbox = _Outbox()
+    rows, outbox = Sample.objects.select_related("current").order_by("key"), _Outbox()
+    parts = (sample_ids[at : at + _AT_ONCE] for at in range(0, len(sample_ids), _AT_ONCE))
+    samples = (sample for ids in parts for sample in rows.filter(pk__in=ids))
     with zipfile.ZipFile(outbox, "w") as archive:
         for name, png in in_threads(picture, samples):
             archive.writestr(name, png)

@@ -51,7 +51,7 @@ def run(job: JobContext, import_id: int) -> None:
         delete_unused(stored.sha256 for _, stored in sets if stored)  # No purge would find them.
         raise
     batches.delete_files(batch)
-    observers.summaries(FixationSet.objects.filter(sample__dataset=batch.dataset))
+    observers.summarise_missing(FixationSet.objects.filter(sample__dataset=batch.dataset))
 
 
 def delete_unused(hashes: Iterable[str]) -> None:

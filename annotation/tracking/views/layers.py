@@ -74,7 +74,7 @@ def scanpaths(request: MemberRequest, dataset: Dataset, sample_id: int) -> JsonR
             "score": summary.score,
             "observers": [
                 {"name": one.pseudonym, "outlier": one.outlier, "paths": paths[one.pseudonym]}
-                for one in observers.standings([summary])
+                for one in observers.standings([summary.observers])
             ],
         }
     )

@@ -20,24 +20,22 @@ from annotation.tracking.stimuli import zipped_stimuli
 from datasets.access import MemberRequest, dataset_view, withheld_among
 from datasets.activity import follow_url
 from datasets.filters import SampleFilter
-from datasets.models import Dataset, FixationSet, Role, Sample
+from datasets.models import Dataset, Role, Sample
 from datasets.names import file_safe
 from datasets.tiles import SIDE, Tile, sample_tiles
 from msod_site.errors import UserError
 
 PAGE_SIZE = 25
-_SUMMARIES_AT_ONCE = 200
 
 
 @dataset_view(Role.REVIEWER)
 def overview(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    samples = observers.gazed(dataset)
-    sets = FixationSet.objects.filter(pk__in=samples.values("fixations"))
-    rows = observers.summaries(sets, _SUMMARIES_AT_ONCE)
-    scores = [row.score for row in rows if row.score is not None]
-    ids = samples.order_by("key").values_list("pk", flat=True)
-    page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
-    standings, left_out = observers.standings(rows), observers.study_of(dataset).left_out
+    study = observers.overview(dataset)
+    ids = observers.gazed(dataset).order_by("key").values_list("pk", flat=True)
+    paginator = Paginator(ids, PAGE_SIZE)
+    paginator.count = study.samples
+    page = paginator.get_page(request.GET.get("page"))
+    standings, left_out = study.standings, observers.study_of(dataset).left_out
     known = list(dataset.observers.order_by("pk"))
     names = {one.pseudonym: one.name for one in known if request.is_admin}
     listed = {one.pseudonym for one in standings}
@@ -45,9 +43,9 @@ def overview(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     context = {
         "page": page,
         "tiles": _heat_tiles(request, list(page)),
-        "pending": page.paginator.count - len(rows),
+        "pending": study.pending,
         "fixations": sum(one.fixations for one in standings),
-        "score": sum(scores) / len(scores) if scores else None,
+        "score": study.score,
         "observers": [
             (one, names.get(one.pseudonym), one.pseudonym in left_out) for one in standings
         ],
@@ -63,10 +61,10 @@ def overview(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 @dataset_view(Role.ADMIN)
 def stimuli(request: MemberRequest, dataset: Dataset) -> StreamingHttpResponse:
     """Takes the query of the Samples page."""
-    samples = list(SampleFilter(dataset, request.GET).samples().select_related("current"))
-    if not samples:
+    ids = list(SampleFilter(dataset, request.GET).samples().values_list("pk", flat=True))
+    if not ids:
         raise UserError("There are no samples to show. Import some first.")
-    response = StreamingHttpResponse(zipped_stimuli(samples), content_type="application/zip")
+    response = StreamingHttpResponse(zipped_stimuli(ids), content_type="application/zip")
     name = f"{file_safe(dataset.name)}-stimuli.zip"
     response["Content-Disposition"] = str(content_disposition_header(True, name))
     return response

@@ -16,6 +16,7 @@ from datasets.gaze_sets import set_fixations
 from msod_site.errors import UserError
 from msod_site.storage import blobs
 from tests.annotation.gaze.looks import fixations, write_export
+from tests.annotation.gaze.reading.exports import PRO_LAB
 from tests.annotation.tracking.study import LOOKS, fresh
 from tests.factories import add_sample
 
@@ -98,6 +99,25 @@ def test_no_name_is_stored_and_fixations_from_elsewhere_stay(dataset, scene, bri
     rows = [*dataset.observers.values(), *dataset.gaze_imports.values(), *dataset.jobs.values()]
     assert "participant" not in f"{rows} {blobs.read_bytes(stored.sha256)}"
     assert not dataset.gaze_imports.get().staging.exists()
+
+
+def test_the_standings_follow_each_import_and_archived_sample(dataset, scene, bring):
+    def counts():
+        return sorted(one.fixations for one in observers.overview(dataset).standings)
+
+    other = add_sample(dataset, "other")
+    bring()
+    assert counts() == [1, 2]
+    bring([("participant-y", "other.png", 21, 21, 100)])
+    assert counts() == [2, 2]
+    dataset.samples.exclude(pk=other.pk).update(archived=True)
+    assert counts() == [1]
+
+
+def test_an_image_shown_in_other_proportions_is_pointed_out(scene, bring, tmp_path):
+    path = tmp_path / "export.tsv"
+    path.write_text(PRO_LAB.replace("a.png", "scene.png").replace("\t600\t", "\t400\t"))
+    assert bring(path)["warnings"] == ["scene.png was shown in other proportions than scene has."]
 
 
 def test_kept_names_are_shown_to_admins_alone(dataset, scene, bring, admin, reviewer, client_of):

@@ -76,7 +76,7 @@ def test_superpixels_find_an_object_with_no_model_and_no_drawing(dataset, bring,
 
 def test_sams_objects_are_kept_until_the_fixations_change(scene, bring, tmp_path, monkeypatch):
     monkeypatch.setenv("MSOD_WEIGHTS", str(save_tiny_sam(tmp_path).parent))
-    monkeypatch.setattr("annotation.gaze.clusters._is_backdrop", lambda mask: False)  # Untrained.
+    monkeypatch.setattr("annotation.gaze.clusters._is_backdrop", lambda *_: False)  # Untrained.
     bring()
     proposing.start_finding(scene, None)
     assert [job.error for job in run_queued_jobs()] == [""]
