@@ -13,7 +13,7 @@ from annotation.tracking.choices import Choices
 from annotation.tracking.planning import Plan, plan_import
 from datasets.access import MemberRequest
 from datasets.api.base import ADMIN, Job, dataset_area
-from datasets.api.imports import Bytes, Listing, Upload, listing_of, piece_size
+from datasets.api.imports import Bytes, Listing, Upload, listing_of, piece_size, receive_whole
 from datasets.importing import uploads
 from msod_site.api.schemas import In, Out, Page, Paging
 from msod_site.errors import UserError
@@ -92,10 +92,8 @@ def list_gaze_imports(request: MemberRequest, paging: Query[Paging]) -> Any:
 @area.route("POST /gaze/imports", ADMIN, GazeImport, 202)
 def upload_gaze(request: MemberRequest, files: File[list[UploadedFile]]) -> Any:
     """Up to 100 files in one request. It starts reading them."""
-    batch, wanted = batches.begin_upload(request.dataset, request.user, listing_of(files))
-    for file in files:
-        if file.name in wanted:
-            uploads.receive(batch, file.name, 0, file.size or 0, file.read)
+    batch, _ = batches.begin_upload(request.dataset, request.user, listing_of(files))
+    receive_whole(batch, files)
     batches.start_reading(batch, request.user)
     return batch
 

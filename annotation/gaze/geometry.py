@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotation.gaze.reading import Recording
+from annotation.gaze.reading.recording import HEAD_WORN, Recording
 from msod_site.errors import UserError
 
 PLACEMENTS = {
@@ -60,10 +60,7 @@ class Placed(NamedTuple):
 def place(recording: Recording, sizes: np.ndarray, geometry: Geometry) -> Placed:
     """`sizes` is (n, 2): the width and height of each fixation's image."""
     if recording.space == "camera":
-        raise UserError(
-            "These positions are in a head-worn camera's picture, which moves with the head, so "
-            "they name no place on an image. Map them to a surface or snapshot first."
-        )
+        raise UserError(HEAD_WORN)
     screen = np.array(recording.screen or geometry.screen or (np.nan, np.nan), float)
     box = np.where(
         np.isnan(recording.media_box), _box(sizes, screen, geometry), recording.media_box

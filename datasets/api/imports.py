@@ -112,6 +112,12 @@ def listing_of(files: Sequence[UploadedFile]) -> list[tuple[Any, Any, int]]:
     return [(file.name, file.size, time.time_ns()) for file in files]
 
 
+def receive_whole(batch: uploads.Upload, files: Sequence[UploadedFile]) -> None:
+    for file in files:
+        if file.name in batch.manifest:
+            uploads.receive(batch, file.name, 0, file.size or 0, file.read)
+
+
 def piece_size(request: MemberRequest) -> int:
     length = request.headers.get("Content-Length", "")
     if not (length.isascii() and length.isdecimal()):
@@ -128,10 +134,8 @@ def list_imports(request: MemberRequest, paging: Query[Paging]) -> Any:
 @area.route("POST /imports", ADMIN, Import, 202)
 def upload_files(request: MemberRequest, files: File[list[UploadedFile]]) -> Any:
     """An archive, or up to 100 files, in one request. It starts the preview."""
-    batch, wanted = uploads.begin(request.dataset, request.user, listing_of(files))
-    for file in files:
-        if file.name in wanted:
-            uploads.receive(batch, file.name, 0, file.size or 0, file.read)
+    batch, _ = uploads.begin(request.dataset, request.user, listing_of(files))
+    receive_whole(batch, files)
     batches.start_preview(batch, Rule(), request.user)
     return batch
 

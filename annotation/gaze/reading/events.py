@@ -9,7 +9,7 @@ import polars as pl
 from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.frames import to_recording
 from annotation.gaze.reading.layouts import Match
-from annotation.gaze.reading.recording import Recording, Space, UnknownTableError
+from annotation.gaze.reading.recording import BOTH_EYES, Recording, Space, UnknownTableError
 from annotation.gaze.reading.rows import read_rows
 from annotation.gaze.reading.vendors import PLAIN
 from msod_site.errors import UserError
@@ -111,7 +111,7 @@ def _with_onsets(rows: pl.DataFrame, match: Match) -> pl.DataFrame:
 def _one_eye(rows: pl.DataFrame, trial: tuple[str, ...]) -> tuple[pl.DataFrame, tuple[str, ...]]:
     right = pl.col("eye").str.contains(r"(?i)(^| )r(ight)?$").fill_null(False)
     chosen = rows.filter(~right | right.all().over(trial))
-    return chosen, ("Both eyes were recorded; the left is used.",) * (chosen.height < rows.height)
+    return chosen, (BOTH_EYES,) * (chosen.height < rows.height)
 
 
 def _once_each(rows: pl.DataFrame, match: Match) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import polars as pl
 from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.frames import PICTURE, check_row_count, to_recording
 from annotation.gaze.reading.layouts import BOX
-from annotation.gaze.reading.recording import Recording
+from annotation.gaze.reading.recording import BOTH_EYES, Recording
 from annotation.gaze.reading.text import TextFile
 from msod_site.errors import UserError
 
@@ -190,7 +190,7 @@ def read_asc(file: TextFile, observer: str, detector: Detector) -> Recording:
         "eyelink-asc",
         space="camera" if log.head_referenced else "screen_px",
         names_observers=False,
-        notices=("Both eyes were recorded; the left is used.",) * binocular,
+        notices=(BOTH_EYES,) * binocular,
         **facts,
     )
 

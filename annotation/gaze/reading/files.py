@@ -16,6 +16,7 @@ from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.events import read_table
 from annotation.gaze.reading.layouts import Match, heading_key, match_layout, match_map
 from annotation.gaze.reading.recording import (
+    HEAD_WORN,
     HEADINGS,
     ColumnMap,
     DetectorSettings,
@@ -34,11 +35,6 @@ from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 from msod_site.storage.hashes import hash_file
 
-_HEAD_WORN = (
-    "Its positions are in the picture of a head-worn camera, which moves with the head, so they "
-    "say nothing about an image. Map the gaze onto a surface, snapshot or reference image in the "
-    "tracker's software, and export that."
-)
 _NATIVE = {
     ".edf": "Convert it with SR Research's edf2asc, and give the .asc file.",
     ".idf": "Export its events from BeGaze, and give the text file.",
@@ -69,16 +65,16 @@ def read_path(
             reporter.progress(done, len(sources), "Reading")
             with _naming(source.name):
                 if source.head_worn and not head_worn:
-                    raise UserError(_HEAD_WORN)
+                    raise UserError(HEAD_WORN)
                 recordings.append(source.read(Detector(settings, reporter, done, len(sources))))
                 if recordings[-1].space == "camera" and not head_worn:
-                    raise UserError(_HEAD_WORN)
+                    raise UserError(HEAD_WORN)
     with _naming(path.name):
         recording = _joined(recordings)
         if not len(recording):
             raise UserError(" ".join(["It holds no fixations.", *recording.notices[:1]]))
     if recording.space == "camera":
-        notices.append(_HEAD_WORN)
+        notices.append(HEAD_WORN)
     return replace(recording, notices=(*recording.notices, *notices))
 
 

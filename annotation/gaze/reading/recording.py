@@ -15,6 +15,12 @@ TimeUnit = Literal["ms", "s", "us", "ns"]
 MILLISECONDS: dict[TimeUnit, float] = {"ms": 1, "s": 1e3, "us": 1e-3, "ns": 1e-6}
 HEADINGS = ("x", "y", "duration", "start", "end", "observer", "stimulus", "trial", "index")
 """The fields of `ColumnMap` that name a column."""
+HEAD_WORN = (
+    "Its positions are in the picture of a head-worn camera, which moves with the head, so they "
+    "say nothing about an image. Map the gaze onto a surface, snapshot or reference image in the "
+    "tracker's software, and export that."
+)
+BOTH_EYES = "Both eyes were recorded; the left is used."
 
 
 class UnknownTableError(UserError):
