@@ -2,10 +2,8 @@
 
 import os
 import signal
-import sqlite3
 import sys
 import warnings
-from contextlib import closing
 
 from celery import Celery
 from celery.exceptions import SecurityWarning
@@ -17,11 +15,6 @@ from msod_site.processes import end_with_parent, start_django
 
 RUN_JOB = "msod.run_job"
 WORKER_VARIABLE = "_MSOD_WORKER"
-
-
-def _open_broker() -> sqlite3.Connection:
-    return sqlite3.connect(services.BROKER_FILE, check_same_thread=False)
-
 
 # Celery's Django fix-up would put the working folder, and any `datasets` in it, first on the path.
 app = Celery("msod", include=["msod_site.jobs.tasks"], fixups=[])
@@ -45,32 +38,15 @@ if services.REDIS_URL:
         worker_disable_prefetch=True,
     )
 else:
-    from kombu.transport.sqlalchemy import Transport
-
-    # The path is not in the URL, where a ";" or "?" in a folder's name would end it.
-    app.conf.update(
-        broker_url="sqla+sqlite:///broker", broker_transport_options={"creator": _open_broker}
-    )
-    # Not a transport option, because this transport hands those to SQLAlchemy, which refuses it.
-    Transport.polling_interval = 0.1
+    app.conf.broker_transport = "msod_site.jobs.broker:Transport"
 
 
-def declare_queues(names: list[str]) -> None:
-    """Make the broker's tables once, before several processes race to."""
+def check_broker() -> None:
     with app.connection_for_write() as connection:
         try:
             connection.ensure_connection(max_retries=1)
         except OperationalError as error:
             raise UserError(f"The broker can't be reached: {error}") from error
-        for name in names:
-            app.amqp.queues[name](connection.default_channel).declare()
-
-
-def drop_delivered_messages() -> None:
-    """The SQL transport only hides a delivered message, and scans them all on every poll."""
-    if not services.REDIS_URL:
-        with closing(_open_broker()) as broker, broker:
-            broker.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 
 def consume(worker: str, lane: str, *queues: str) -> None:

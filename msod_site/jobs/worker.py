@@ -65,7 +65,7 @@ def work(
         Queue.SHORT: [dispatch.own_queue(worker.home), *{*worker.queues} & {Queue.SHORT.value}],
         Queue.LONG: [queue for queue in worker.queues if queue != Queue.SHORT],
     }
-    celery.declare_queues([queue for queues in lanes.values() for queue in queues])
+    celery.check_broker()
     consumers = {
         f"worker for {lane} jobs": python_module("msod_site.celery", worker.name, lane, *queues)
         for lane, queues in lanes.items()
@@ -84,7 +84,6 @@ def work(
         beat: lifecycle.SWEEP_SECONDS,
         lifecycle.sweep: lifecycle.SWEEP_SECONDS,
         cache.trim: 300,
-        celery.drop_delivered_messages: 3600,
         SessionStore.clear_expired: 3600,
     }
     due = dict.fromkeys(seconds_between, 0.0)
