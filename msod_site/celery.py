@@ -38,7 +38,8 @@ if services.REDIS_URL:
         worker_disable_prefetch=True,
     )
 else:
-    app.conf.broker_transport = "msod_site.jobs.broker:Transport"
+    # Nothing listens at that address, but kombu warns if there is none.
+    app.conf.update(broker_transport="msod_site.jobs.broker:Transport", broker_url="localhost")
 
 
 def check_broker() -> None:

@@ -39,6 +39,11 @@ class Reporter:
         return None
 
 
+class _Lines(Reporter):
+    def log(self, text: str) -> None:
+        print(printable(text), file=sys.stderr)
+
+
 class _Bar(Reporter):
     def __init__(self, bar: "tqdm") -> None:
         self.bar = bar
@@ -54,8 +59,11 @@ class _Bar(Reporter):
 @contextmanager
 def progress_bar() -> Iterator[Reporter]:
     """Shows the log on stderr, and a bar too if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
     from tqdm import tqdm
 
     layout = "{percentage:3.0f}% |{bar:24}| {elapsed} {desc}"
-    with tqdm(total=1, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
+    with tqdm(total=1, bar_format=layout, leave=False, miniters=0) as bar:
         yield _Bar(bar)

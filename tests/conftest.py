@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,12 @@ def django_db_modify_db_settings():
 def bucket():
     if team.RUNNING:
         files.store().make_bucket()
+
+
+@pytest.fixture(autouse=True)
+def no_staged_files():
+    """A test's rows are rolled back, so the next import has the same id and the same folder."""
+    shutil.rmtree(settings.HOME / "imports", ignore_errors=True)
 
 
 @pytest.fixture

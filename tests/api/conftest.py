@@ -1,5 +1,4 @@
 import io
-import shutil
 import zipfile
 
 import pytest
@@ -12,14 +11,6 @@ from tests.test_routes import world
 from tests.world import add_results
 
 __all__ = ["world"]
-
-
-@pytest.fixture(autouse=True)
-def no_staged_files(settings):
-    """A test's rows are rolled back, so the next import has the same id and the same folder."""
-    shutil.rmtree(settings.HOME / "imports", ignore_errors=True)
-    yield
-    shutil.rmtree(settings.HOME / "imports", ignore_errors=True)
 
 
 @pytest.fixture

@@ -88,7 +88,8 @@ def test_serve_is_safe_by_default_and_sigterm_stops_all_of_it(home):
         assert b"URLconf" not in missing.value.read()
         assert (home / "secret-key").stat().st_mode & 0o077 == 0
     assert site.process.returncode == 0
-    assert site.output.endswith("add 'rebound.example' to MSOD_ALLOWED_HOSTS.\n")
+    (logged,) = site.output.partition("Ctrl+C stops it.\n")[2].splitlines()
+    assert logged.endswith("add 'rebound.example' to MSOD_ALLOWED_HOSTS.")
     wait_for(lambda: not answers(site), 20)
 
 
