@@ -14,7 +14,7 @@ from datasets import curation
 from datasets.activity import start_job
 from datasets.formats import limits
 from datasets.formats.cubes import as_band_files, check_settings, find_cubes, open_cube
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from datasets.imaging.spec import CubeSettings
 from datasets.models import Sample
 from datasets.names import file_safe

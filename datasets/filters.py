@@ -64,8 +64,7 @@ class SampleFilter(forms.Form):
     def samples(self) -> QuerySet[Sample]:
         """In name order. Archived samples are left out, unless only they are asked for."""
         chosen = self.chosen
-        # `__in` makes SQLite seek in the index, which it does not do for a bare `NOT archived`.
-        samples = self.dataset.samples.filter(archived__in=["archived" in chosen])
+        samples = self.dataset.samples.filter(archived__in=["archived" in chosen])  # See `IN_USE`.
         lookups = {
             "key__contains": fold(chosen.get("q", "")),
             "kind": chosen.get("kind"),

@@ -26,6 +26,8 @@ class Tile(NamedTuple):
     # Written here because a template takes longer over a page of these than the query does.
     def html(self, *, checkbox: bool = False) -> str:
         name = escape(self.name)
+        # Cameras' long names differ at the end, which the caption would cut off.
+        short = escape(f"{self.name[:9]}…{self.name[-14:]}") if len(self.name) > 24 else name
         layers = "".join(
             f'<img class="{layer}" src="{escape(source)}" alt="" loading="lazy">'
             for layer, source in (("rgb", self.rgb), ("nir", self.nir), ("overlay", self.overlay))
@@ -36,7 +38,7 @@ class Tile(NamedTuple):
         return mark_safe(
             f'<div class="tile"><a class="frame" href="{escape(self.url)}" aria-label="{name}">'
             f'{layers}</a>{box if checkbox else ""}{flag}<span class="caption" title="{name}">'
-            f'{name} <span class="muted">{escape(self.tags)}</span></span></div>'
+            f'{short} <span class="muted">{escape(self.tags)}</span></span></div>'
         )
 
     def html_with_checkbox(self) -> str:

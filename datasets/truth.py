@@ -1,6 +1,6 @@
 """Storing masks, and making one a sample's ground truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from django.db import transaction
@@ -8,7 +8,7 @@ from django.db.models import Prefetch, QuerySet
 
 from datasets import audit
 from datasets.formats.masks import encode_mask
-from datasets.models import GroundTruth, Mask, Sample
+from datasets.models import AuditEntry, GroundTruth, Mask, Sample
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.storage import blobs
@@ -61,6 +61,19 @@ def set_ground_truth(
     change = f"New ground truth ({method}). {note}".strip()
     audit.record(mask.sample.dataset_id, user, audit.Topic.TRUTH, mask.sample, change)
     return truth
+
+
+def append_all(truths: Sequence[GroundTruth], said: Iterable[str]) -> None:
+    """Save new ground truths with their new masks, and log each with its text in `said`.
+
+    Call inside a transaction, which must then point the samples at them.
+    """
+    Mask.objects.bulk_create(truth.mask for truth in truths)
+    GroundTruth.objects.bulk_create(truths)
+    AuditEntry.objects.bulk_create(
+        audit.entry(one.sample.dataset_id, one.created_by, audit.Topic.TRUTH, one.sample, text)
+        for one, text in zip(truths, said, strict=True)
+    )
 
 
 @transaction.atomic

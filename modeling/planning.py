@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from datasets.models import Subset, Version
 from modeling.catalogue import usable_models
 from modeling.models import Recipe, TrainedModel

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from datasets.formats.decoding import naming
 from datasets.formats.images import encode_png
 from datasets.formats.listing import Problem
+from datasets.formats.refusals import naming
 from datasets.imaging.plain import scenes_in
 from modeling.detectors import Detector, load_fitted, stored
 from modeling.detectors.maps import to_levels

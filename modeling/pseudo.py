@@ -8,8 +8,8 @@ from datasets import members, tags, truth
 from datasets.access import require_sight
 from datasets.activity import start_job
 from datasets.catalogue import LONGEST_NAME, create_dataset
-from datasets.formats.decoding import naming
 from datasets.formats.images import encode_png
+from datasets.formats.refusals import naming
 from datasets.models import Alignment, Dataset, Entry, Mask, Revision, Role, Sample, Version
 from datasets.names import fold, unique_names
 from datasets.versions.freeze import start_freeze

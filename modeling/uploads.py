@@ -10,8 +10,8 @@ from django.db import transaction
 from django.urls import reverse
 
 from datasets.activity import start_job
-from datasets.formats.decoding import naming
 from datasets.formats.images import encode_png
+from datasets.formats.refusals import naming
 from datasets.imaging.plain import scenes_in
 from datasets.models import Dataset
 from datasets.names import file_safe

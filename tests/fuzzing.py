@@ -27,8 +27,8 @@ import numpy as np
 from annotation.editor import runs
 from annotation.gaze.reading import read_recording, table_preview
 from datasets.formats import archives
-from datasets.formats.decoding import naming
 from datasets.formats.labels.reading import read_labels
+from datasets.formats.refusals import naming
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 from tests.annotation.gaze.reading import exports

@@ -18,8 +18,8 @@ from annotation.models import Assignment as AssignmentRow
 from annotation.views.labelling import cards_of
 from datasets.access import MemberRequest
 from datasets.api.base import ANNOTATOR, dataset_area, on_disk
-from datasets.formats.decoding import naming
 from datasets.formats.masks import encode_mask, read_mask
+from datasets.formats.refusals import naming
 from msod_site.api.routing import PNG, relay
 from msod_site.api.schemas import In, Out, Page, Paging, one_of
 from msod_site.errors import UserError

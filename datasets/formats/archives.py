@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, Self
 
 from datasets.formats import limits
-from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.listing import is_litter, safe_relative
+from datasets.formats.refusals import naming, refusing_damage
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 

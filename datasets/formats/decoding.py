@@ -1,8 +1,6 @@
 """An image file's samples as they were saved. The format is told by content, never by name."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
@@ -12,6 +10,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from datasets.formats import limits
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 
 # Pillow's own guard would otherwise warn about images that are within our limit.
@@ -33,32 +32,8 @@ class Decoded:
     bits: int | None = None  # when the file declares fewer than its dtype holds
 
 
-@contextmanager
-def refusing_damage(what: str) -> Iterator[None]:
-    """Turn whatever a decoder raises on a broken file into a refusal.
-
-    Decoders raise nearly every built-in exception on damaged input, so none can be singled out.
-    """
-    try:
-        yield
-    except UserError:
-        raise
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise UserError(f"It can't be opened: {str(error.strerror).lower()}.") from error
-    except Exception as error:
-        raise UserError(f"The {what} is truncated or damaged ({error}).") from error
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Say which file a refusal is about."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from error
-
-
-def decode(path: Path) -> Decoded:
+def decode(path: Path, side: int | None = None) -> Decoded:
+    """With `side`, a JPEG may come back reduced, but with its longer side at least that long."""
     with refusing_damage("image"), path.open("rb") as file:
         magic = file.read(4)
         if not magic:
@@ -69,7 +44,7 @@ def decode(path: Path) -> Decoded:
             return decode_tiff(path)
         limits.check_in_memory(path.stat().st_size)
         file.seek(0)
-        return _decode_bytes(file.read())
+        return _decode_bytes(file.read(), side)
 
 
 def open_header(file: IO[bytes]) -> Image.Image:
@@ -84,8 +59,11 @@ def open_header(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def _decode_bytes(data: bytes) -> Decoded:
+def _decode_bytes(data: bytes, side: int | None) -> Decoded:
     image = open_header(io.BytesIO(data))
+    if side:
+        width, height = (-(-size * side // max(image.size)) for size in image.size)
+        image.draft(None, (width, height))
     if image.mode == "P":
         return _with_palette(image)
     # libpng is a third faster than Pillow, which would also cut 16-bit colour to 8 bits.

@@ -83,6 +83,8 @@ def _without_export_extras(paths: list[str]) -> list[str]:
 
 
 def _with_companions(file: Path, confined: bool) -> list[str]:
+    if suffix_of(file.name) in TABLE_SUFFIXES:
+        return [file.name]
     beside = [
         other.name
         for other in file.parent.iterdir()

@@ -24,8 +24,9 @@ class Picture:
     orientation: int
 
 
-def read_image(path: Path) -> Picture:
-    decoded = decode(path)
+def read_image(path: Path, side: int | None = None) -> Picture:
+    """`side` allows a quicker, reduced reading whose longer side is at least that."""
+    decoded = decode(path, side)
     pixels = decoded.samples
     if decoded.palette is not None:
         pixels = decoded.palette[pixels[..., 0]]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from datasets.formats import plain_png
-from datasets.formats.decoding import decode, refusing_damage
+from datasets.formats.decoding import decode
 from datasets.formats.images import is_nearly_grey, upright
 from datasets.formats.mask_values import (
     NEAR_BLACK,
@@ -22,6 +22,7 @@ from datasets.formats.mask_values import (
     renumbered,
     values_in,
 )
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 
 _VOID_COLOUR = (224, 224, 192)  # PASCAL VOC's outline around objects

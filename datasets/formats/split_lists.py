@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from datasets.formats.roles import Roles
 from datasets.formats.table_rows import Line, text_lines
 from datasets.formats.text import text_of

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from datasets.formats.archives import archive_stem, is_archive, unpack
 from datasets.formats.cubes import CubeSource, open_cube, open_references
-from datasets.formats.decoding import naming
 from datasets.formats.discovery import discover
 from datasets.formats.images import read_image
 from datasets.formats.listing import Problem
 from datasets.formats.pairing import Capture
+from datasets.formats.refusals import naming
 from datasets.imaging.captures import cube_spec, join_views, write_arrays
 from datasets.imaging.scene import Scene
 from datasets.names import unique_names

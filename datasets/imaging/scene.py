@@ -100,6 +100,12 @@ class Scene:
         low = 0 if high > 0 else low
         return cv2.merge([to_uint8(self.band(band, step), low, high) for band in self.rgb_bands])
 
+    def quick_rgb(self, side: int) -> np.ndarray:
+        """`rgb` of a stored image or pair, perhaps reduced, but not below `side`."""
+        files = self.spec["files"]
+        planes = ImagePlanes(list(files), lambda slot: read_image(self._locate(files[slot]), side))
+        return planes.rgb()
+
     def nir(self, step: int = 1) -> np.ndarray | None:
         """uint8 (rows, columns), aligned. Black where the NIR view does not reach."""
         return None if self.nir_band is None else self.levels(self.nir_band, step)

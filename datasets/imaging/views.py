@@ -67,11 +67,18 @@ def parse_view(text: str, scene: Scene) -> View:
 
 def render(scene: Scene, view: View, *, max_side: int | None = None) -> np.ndarray:
     """uint8, (rows, columns) for `nir` and `band` and else (rows, columns, 3). No data is black."""
-    step = 1
-    if max_side and scene.kind == "cube":
-        # Twice the size wanted, so that averaging takes out most of the aliasing.
-        step = step_for(scene.height, scene.width, 2 * max_side)
+    if max_side is None:
+        return _RENDERERS[view.name](scene, view, 1)
+    # More than the size wanted, so that averaging takes out most of the aliasing.
+    step = step_for(scene.height, scene.width, max_side * (2 if scene.kind == "cube" else 4))
     return shrink(_RENDERERS[view.name](scene, view, step), max_side)
+
+
+def thumbnail(scene: Scene, view: View, side: int) -> np.ndarray:
+    """`render` for a stored sample, which for a large JPEG decodes only what it needs."""
+    if view.name != "rgb" or scene.kind == "cube" or max(scene.height, scene.width) <= 4 * side:
+        return render(scene, view, max_side=side)
+    return shrink(scene.quick_rgb(2 * side), side)
 
 
 def _rgb(scene: Scene, view: View, step: int) -> np.ndarray:

@@ -11,12 +11,12 @@ import numpy as np
 
 from datasets import tags
 from datasets.formats import limits
-from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.exports.archive import Archive, find_archive, hashes_of, read_archive
 from datasets.formats.exports.contents import MANIFEST, FrozenSample
 from datasets.formats.fixations import Fixations, decode_fixations
 from datasets.formats.listing import list_files
 from datasets.formats.masks import decode_mask
+from datasets.formats.refusals import naming, refusing_damage
 from datasets.imaging import alignment
 from datasets.imaging.duplicates import fingerprints_of
 from datasets.imaging.scene import Scene

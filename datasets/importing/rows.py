@@ -4,17 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from datasets import audit
-from datasets.models import (
-    Alignment,
-    AuditEntry,
-    GroundTruth,
-    Import,
-    ImportChange,
-    Mask,
-    Revision,
-    Sample,
-)
+from datasets.models import Alignment, GroundTruth, Import, ImportChange, Mask, Revision, Sample
+from datasets.truth import append_all
 
 SAMPLES_PER_COMMIT = 100
 """Few enough that an annotator's save never waits long for the database."""
@@ -92,12 +83,7 @@ def _append(batch: Import, changes: Sequence[Change]) -> None:
     for truth in truths:
         truth.created_by, truth.imported_by = user, batch
     Revision.objects.bulk_create(revisions)
-    Mask.objects.bulk_create(truth.mask for truth in truths)
-    GroundTruth.objects.bulk_create(truths)
-    said = f"New ground truth, imported from {batch}."
-    AuditEntry.objects.bulk_create(
-        audit.entry(batch.dataset_id, user, audit.Topic.TRUTH, one.sample, said) for one in truths
-    )
+    append_all(truths, [f"New ground truth, imported from {batch}."] * len(truths))
 
 
 def _snapshot(sample: Sample) -> dict[str, Any]:

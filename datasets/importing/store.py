@@ -95,7 +95,7 @@ class _Writer:
                 changes = [rows.Change(sample) for sample in part]
                 for sample in part:
                     sample.tagset = self._tagset(sample.tags | self._untouched[sample.name])
-                self.counts += rows.save(self.batch, changes)
+                self.counts += rows.save(self.batch, changes) + rows.states(changes)
 
     def _change(self, outcome: Outcome, known: dict[int, Sample]) -> rows.Change:
         item = outcome.item

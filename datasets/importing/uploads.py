@@ -10,8 +10,8 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from datasets.formats import limits
-from datasets.formats.decoding import naming
 from datasets.formats.listing import is_litter, safe_relative
+from datasets.formats.refusals import naming
 from datasets.importing.plan import UPLOADED
 from datasets.models import Dataset, Import
 from msod_site.accounts.models import User

@@ -24,6 +24,10 @@ class Alignment(models.TextChoices):
     ACCEPTED = "accepted", "Alignment accepted"
 
 
+IN_USE = models.Q(archived__in=[False])
+"""Samples that are not archived. SQLite seeks in an index for this, but not for `NOT archived`."""
+
+
 class Sample(models.Model):
     """One scene on one pixel grid, which never changes size."""
 

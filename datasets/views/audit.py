@@ -1,12 +1,17 @@
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
 from django.core.paginator import Paginator
+from django.http import StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
+from django.utils.http import content_disposition_header
 
 from datasets import audit
 from datasets.access import MemberRequest, dataset_view
 from datasets.models import Dataset, Role
 from datasets.names import file_safe
-from msod_site.downloads import csv_download
+from msod_site.tables import csv_text
 
 PER_PAGE = 100
 COLUMNS = ("at", "actor", "topic", "subject", "change")
@@ -17,8 +22,11 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponseBase:
     topic, text = request.GET.get("topic", ""), request.GET.get("q", "")
     entries = audit.entries(dataset, topic, text)
     if "csv" in request.GET:
-        rows = [COLUMNS, *entries.values_list(*COLUMNS)]
-        return csv_download(f"{file_safe(dataset.name)}-audit", rows)
+        disposition = content_disposition_header(True, f"{file_safe(dataset.name)}-audit.csv")
+        rows = entries.values_list(*COLUMNS).iterator()
+        return StreamingHttpResponse(
+            _pieces(rows), "text/csv; charset=utf-8", headers={"Content-Disposition": disposition}
+        )
     context = {
         "page": Paginator(entries, PER_PAGE).get_page(request.GET.get("page")),
         "topics": audit.Topic.choices,
@@ -26,3 +34,9 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponseBase:
         "text": text,
     }
     return render(request, "datasets/audit.html", context)
+
+
+def _pieces(rows: Iterator[Iterable[object]]) -> Iterator[bytes]:
+    yield csv_text([COLUMNS]).encode("utf-8-sig")
+    while text := csv_text(islice(rows, 2000)):
+        yield text.encode()

@@ -3,13 +3,13 @@
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Func, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from datasets import catalogue, tags
 from datasets.access import MemberRequest, dataset_view, datasets_of
-from datasets.models import Dataset, Role, Sample
+from datasets.models import IN_USE, Dataset, Role, Sample
 from datasets.versions import about
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
@@ -41,13 +41,12 @@ def home(request: MemberRequest) -> HttpResponse:
 
 
 def listed_for(user: User) -> QuerySet[Dataset]:
-    active = Q(samples__archived=False)
-    first = Sample.objects.filter(dataset=OuterRef("pk"), archived=False).order_by("key")
+    samples = Sample.objects.filter(IN_USE, dataset=OuterRef("pk"))
     datasets = datasets_of(user).annotate(
-        size=Count("samples", filter=active),
-        labelled=Count("samples__ground_truth", filter=active),
+        size=Subquery(samples.values(n=Func("pk", function="COUNT"))),
+        labelled=Subquery(samples.values(n=Func("ground_truth", function="COUNT"))),
         reviews=Q(pk__in=datasets_of(user, Role.REVIEWER)),
-        cover=Subquery(first.values("current")[:1]),
+        cover=Subquery(samples.order_by("key").values("current")[:1]),
     )
     return datasets.order_by("key")
 

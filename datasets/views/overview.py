@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from datasets.access import MemberRequest, dataset_view
 from datasets.activity import listed_jobs
-from datasets.models import Dataset, Mask, Role
+from datasets.models import IN_USE, Dataset, Mask, Role
 from datasets.tiles import sample_tiles
 from msod_site.jobs.models import Queue, Status
 
@@ -34,7 +34,7 @@ class Advice:
 
 @dataset_view(Role.ANNOTATOR)
 def overview(request: MemberRequest, dataset: Dataset) -> HttpResponse:
-    samples = dataset.samples.filter(archived=False)
+    samples = dataset.samples.filter(IN_USE)
     steps = _steps(request, dataset)
     jobs = list(listed_jobs(dataset, request.user)[:5]) if request.is_reviewer else []
     ids = list(samples.order_by("key").values_list("pk", flat=True)[:2000])
@@ -54,7 +54,7 @@ def _steps(request: MemberRequest, dataset: Dataset) -> dict[str, Step]:
     def step(name: str, count: int, unit: str, route: str) -> Step:
         return Step(name, count, unit, reverse(route, args=[dataset.pk]))
 
-    totals = dataset.samples.filter(archived=False).aggregate(
+    totals = dataset.samples.filter(IN_USE).aggregate(
         all=Count("pk"), labelled=Count("ground_truth")
     )
     drawn = Mask.objects.filter(sample__dataset=dataset, origin=Mask.Origin.DRAWN)

@@ -8,7 +8,7 @@ from datasets.access import MemberRequest, dataset_view, may_see, require_sight
 from datasets.formats.images import encode_jpeg, encode_png
 from datasets.imaging import overlay as mask_pictures
 from datasets.imaging.spec import canonical_hash
-from datasets.imaging.views import parse_view, render
+from datasets.imaging.views import parse_view, render, thumbnail
 from datasets.models import Dataset, GroundTruth, Mask, Revision, Role
 from msod_site.errors import UserError
 from msod_site.storage import blobs
@@ -26,7 +26,8 @@ def picture(request: MemberRequest, dataset: Dataset, revision_id: int, view: st
 
     def make() -> bytes:
         scene = revision.scene()
-        pixels = render(scene, parse_view(view, scene), max_side=side)
+        chosen = parse_view(view, scene)
+        pixels = thumbnail(scene, chosen, side) if side else render(scene, chosen)
         return encode_png(pixels) if lossless else encode_jpeg(pixels, 85 if side else 93)
 
     key = f"view {canonical_hash(revision.spec)} {view} {side} {lossless}"

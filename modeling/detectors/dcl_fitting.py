@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from torch.optim import Optimizer
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from modeling.detectors import dcl, stored
 from modeling.detectors.dcl_segments import segmentations
 from modeling.detectors.features import colour_view

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from modeling.detectors import lds
 from modeling.detectors.catalogue import FORMS
 from modeling.detectors.features import colour_view, has_extra_bands, spectral_features

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from modeling.detectors import lrk
 from modeling.detectors.features import colour_view
 from modeling.detectors.maps import blurred, region_means, resized

@@ -18,7 +18,7 @@ from pathlib import Path
 from django.db import transaction
 
 from datasets.activity import start_job
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from datasets.imaging.spec import canonical_hash
 from datasets.models import Entry, Subset, Version
 from datasets.names import file_safe

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 from django.db import transaction
 
 from datasets.formats.archives import is_archive, unpack
-from datasets.formats.decoding import naming
 from datasets.formats.images import IMAGE_SUFFIXES, encode_png
 from datasets.formats.listing import list_files
+from datasets.formats.refusals import naming
 from datasets.models import Dataset, Entry
 from modeling.catalogue import require_admin
 from modeling.metrics.folders import pair_maps, read_map

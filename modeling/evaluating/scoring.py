@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from datasets.formats.decoding import naming
 from datasets.formats.images import encode_png
+from datasets.formats.refusals import naming
 from datasets.imaging.scene import Scene
 from datasets.imaging.spec import canonical_hash
 from datasets.models import Entry

@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol, TypeVar
 import cv2
 import numpy as np
 
-from datasets.formats.decoding import naming
 from datasets.formats.images import IMAGE_SUFFIXES, is_nearly_grey, read_image
 from datasets.formats.listing import is_litter
 from datasets.formats.masks import read_mask
+from datasets.formats.refusals import naming
 from datasets.formats.roles import Roles
 from datasets.imaging.display import to_uint8
 from datasets.names import fold

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from modeling.networks.cyclegan import PatchGAN
 from modeling.training import checkpoints
 from modeling.training.costs import cost_of

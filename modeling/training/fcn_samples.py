@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from modeling.training.examples import Example
 from modeling.training.fcn_model import Encoded, FCNModel, as_map, collate
 from modeling.training.predictors import Predictor

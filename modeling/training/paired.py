@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from datasets.imaging.display import shrink
 from modeling.networks.paired import clues_of
 from modeling.training.examples import Example, Source, View, measured_second_view, resized, square

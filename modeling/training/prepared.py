@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from modeling.networks.quick import Views
 from modeling.training.examples import Example, Source, View, has_second_view
 from modeling.training.predictors import AnyTranslator

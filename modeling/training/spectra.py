@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from datasets.formats.decoding import naming
+from datasets.formats.refusals import naming
 from datasets.imaging.display import robust_range, to_uint8
 from datasets.imaging.scene import Scene
 from datasets.imaging.spectral import fit_pca, mean_spectrum, sam_sid

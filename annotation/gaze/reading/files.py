@@ -29,8 +29,8 @@ from annotation.gaze.reading.tables import Grid, Table, any_table, table_at, tex
 from annotation.gaze.reading.text import TextFile
 from annotation.gaze.reading.vendors import LAYOUTS, PLAIN
 from datasets.formats import archives
-from datasets.formats.decoding import refusing_damage
 from datasets.formats.listing import list_files
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 from msod_site.reporting import Reporter
 from msod_site.storage.hashes import hash_file

@@ -12,7 +12,7 @@ import polars as pl
 from annotation.gaze.reading.frames import check_row_count, to_recording
 from annotation.gaze.reading.matlab import MAX_BYTES, plain_variables
 from annotation.gaze.reading.recording import Recording
-from datasets.formats.decoding import refusing_damage
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 
 _Scanpath = tuple[str, str, str, Any, Any, Any]  # observer, stimulus, trial, x, y, duration

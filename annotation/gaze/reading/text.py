@@ -10,7 +10,7 @@ from typing import IO, cast
 
 from annotation.gaze.reading.recording import NoExportError
 from datasets.formats.archives import check_expansion
-from datasets.formats.decoding import refusing_damage
+from datasets.formats.refusals import refusing_damage
 from datasets.formats.text import encoding_of
 from msod_site.errors import UserError
 

@@ -12,7 +12,7 @@ from annotation.gaze.reading.tables import OPENING_ROWS, Grid, text_grids
 from annotation.gaze.reading.text import BLOCK
 from datasets.formats import limits
 from datasets.formats.archives import check_expansion
-from datasets.formats.decoding import refusing_damage
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 
 MAX_CELLS = 30_000_000

@@ -12,8 +12,8 @@ from datasets.formats.cubes.band_names import missing_bands
 from datasets.formats.cubes.cube import Block, Cube
 from datasets.formats.cubes.profiles import BUILT_IN_PROFILES, CAVE
 from datasets.formats.cubes.wavelengths import set_wavelengths, set_wavelengths_from_names
-from datasets.formats.decoding import naming
 from datasets.formats.images import is_nearly_grey, read_image
+from datasets.formats.refusals import naming
 from msod_site.errors import UserError
 
 

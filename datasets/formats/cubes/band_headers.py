@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from datasets.formats.decoding import TIFF_MAGIC, open_header, refusing_damage
+from datasets.formats.decoding import TIFF_MAGIC, open_header
+from datasets.formats.refusals import refusing_damage
 
 _XMP_TAG = 700
 # MicaSense and Parrot write an element, DJI an attribute.

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from datasets.formats import limits
-from datasets.formats.decoding import refusing_damage
+from datasets.formats.refusals import refusing_damage
 from datasets.imaging.spec import CubeSettings
 from msod_site.errors import UserError
 

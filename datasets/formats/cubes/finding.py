@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 from datasets.formats.cubes import envi, variables
 from datasets.formats.cubes.band_names import group_bands
 from datasets.formats.cubes.source import CubeSource, Format
-from datasets.formats.decoding import refusing_damage
 from datasets.formats.images import IMAGE_SUFFIXES, read_image
 from datasets.formats.listing import is_litter, suffix_of
 from datasets.formats.masks import looks_like_mask
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 
 ARRAY_FORMATS: dict[str, Format] = {".mat": "mat", ".npy": "npy", ".npz": "npz"}

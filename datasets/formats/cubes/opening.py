@@ -11,8 +11,8 @@ from datasets.formats.cubes.cube import Cube
 from datasets.formats.cubes.envi import open_envi
 from datasets.formats.cubes.source import CubeSource
 from datasets.formats.cubes.variables import open_variables, read_plane
-from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.masks import labels_from_array
+from datasets.formats.refusals import naming, refusing_damage
 from datasets.imaging.display import step_for
 from datasets.imaging.scene import Scene
 from datasets.imaging.spec import CubeSettings

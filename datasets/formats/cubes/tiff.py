@@ -15,7 +15,7 @@ from datasets.formats.cubes import envi
 from datasets.formats.cubes.arrays import Array, ArrayCube, in_memory, on_disk, unlabelled_cube
 from datasets.formats.cubes.cube import BLOCK_BYTES, Block, Cube
 from datasets.formats.cubes.wavelengths import number, set_wavelengths, set_wavelengths_from_names
-from datasets.formats.decoding import refusing_damage
+from datasets.formats.refusals import refusing_damage
 
 _GDAL_METADATA, _GDAL_NODATA, _PAGE_NAME = 42112, 42113, 285
 _WHOLE_FILE = -1

@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from datasets.formats.decoding import naming, refusing_damage
 from datasets.formats.exports.contents import (
     FORMAT,
     MANIFEST,
@@ -19,6 +18,7 @@ from datasets.formats.exports.contents import (
     version_hash,
 )
 from datasets.formats.listing import is_litter
+from datasets.formats.refusals import naming, refusing_damage
 from datasets.formats.split_lists import SUBSETS
 from datasets.imaging.spec import SceneSpec
 from datasets.names import file_safe, fold, unique_names

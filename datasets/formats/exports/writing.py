@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from datasets.formats.decoding import naming
 from datasets.formats.exports import archive, coco
 from datasets.formats.exports.contents import MANIFEST, File, FrozenSample, Options, Store, Written
 from datasets.formats.exports.croissant import croissant
 from datasets.formats.exports.datasheet import datasheet
 from datasets.formats.exports.samples import SampleWriter
+from datasets.formats.refusals import naming
 from datasets.formats.split_lists import SUBSETS
 from msod_site.parallel import in_threads
 from msod_site.reporting import Reporter

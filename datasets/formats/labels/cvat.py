@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
-from datasets.formats.decoding import naming
 from datasets.formats.labels import runs, shapes
 from datasets.formats.labels.drawings import BOX, Drawing, Patch, Region, class_name, image_size
+from datasets.formats.refusals import naming
 from msod_site.errors import UserError
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from datasets.formats import limits
-from datasets.formats.decoding import refusing_damage
+from datasets.formats.refusals import refusing_damage
 from msod_site.errors import UserError
 
 BOX = " (boxes)"

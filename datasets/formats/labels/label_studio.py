@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from datasets.formats.decoding import naming
 from datasets.formats.labels import runs, shapes
 from datasets.formats.labels.drawings import BOX, Drawing, Patch, Region, class_name, image_size
+from datasets.formats.refusals import naming
 from msod_site.errors import UserError
 
 Json = dict[str, Any]

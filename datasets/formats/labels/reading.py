@@ -9,10 +9,10 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from datasets.formats.decoding import refusing_damage
 from datasets.formats.labels import coco, cvat, label_studio, labelme, voc
 from datasets.formats.labels.drawings import Drawing
 from datasets.formats.listing import Problem, list_files
+from datasets.formats.refusals import refusing_damage
 from datasets.formats.text import text_of
 from msod_site.errors import UserError, printable
 from msod_site.reporting import Reporter

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from datasets.formats.decoding import naming
 from datasets.formats.images import Picture, read_image
+from datasets.formats.refusals import naming
 from datasets.imaging.alignment import estimate, largest_shift
 from datasets.imaging.planes import NIR, ImagePlanes
 from msod_site.commands import PlainCommand

@@ -5,8 +5,8 @@ from django.core.management.base import CommandParser
 
 from datasets import cameras, tags
 from datasets.catalogue import create_dataset
-from datasets.formats.decoding import naming
 from datasets.formats.discovery import BAND_FILES
+from datasets.formats.refusals import naming
 from datasets.formats.roles import ROLES
 from datasets.formats.tag_tables import read_tag_table
 from datasets.importing import batches
@@ -23,7 +23,7 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("path", type=Path)
+        add("path", type=Path, help="a folder, a zip or tar archive, or one file")
         add("--dataset", required=True, metavar="NAME", help="made if it does not exist")
         add("--tags", type=Path, metavar="FILE", help="a CSV or xlsx table of tags")
         add("--tag", action="append", default=[], metavar="FACET=VALUE", help="for every sample")
@@ -38,7 +38,7 @@ class Command(SiteCommand):
         )
         add("--keep-unpaired", action="store_true", help="take RGB images that lack their NIR")
         add("--replace-namesakes", action="store_true", help="a same-named sample gets the file")
-        add("--inverted-masks", choices=INVERTED_MASKS, default="hold")
+        add("--inverted-masks", choices=INVERTED_MASKS, default="hold", help="hold leaves them out")
         add("--resize-masks", action="store_true", help="fit masks of another size to the image")
         add("--band-files", choices=BAND_FILES, default="auto", help="how to group numbered images")
         add("--profile", help="a camera profile for the cubes")
@@ -75,7 +75,8 @@ class Command(SiteCommand):
         if "version" in result:
             lines.append(f"It is an archive export, now {result['version']}: {result['hash']}")
         if result["problems"]:
-            lines.append(f"Problems, listed above: {len(result['problems']):,}.")
+            count = len(result["problems"])
+            lines.append(f"Problems, listed above: {count:,}. `--help` shows what you can choose.")
         if result["misaligned"]:
             lines.append(f"Misaligned: {result['misaligned']:,}. Align them in the site.")
         return "\n".join(lines)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from datasets.imaging.scene import Scene
-from datasets.imaging.views import View, parse_view, render, views_of
+from datasets.imaging.views import View, parse_view, render, thumbnail, views_of
 from msod_site.errors import UserError
+from tests.factories import save
 
 NAMED = ["rgb", "nir", "cir", "ndvi", "pca", "samsid"]
 
@@ -11,6 +13,18 @@ NAMED = ["rgb", "nir", "cir", "ndvi", "pca", "samsid"]
 def unread(kind, **cube):
     spec = {"kind": kind, "height": 4, "width": 4, "bands": 4, "files": {}, "cube": cube}
     return Scene(spec, locate=None)
+
+
+def test_a_large_jpegs_thumbnail_is_its_upright_view_reduced(tmp_path):
+    ramps = np.dstack([*np.indices((200, 250)), np.zeros((200, 250))]).astype(np.uint8)
+    exif = Image.Exif()
+    exif[274] = 6
+    save(tmp_path / "a.jpg", ramps, exif=exif)
+    spec = {"kind": "rgb", "height": 250, "width": 200, "bands": 3, "files": {"rgb": "a.jpg"}}
+    scene = Scene(spec, tmp_path.joinpath)
+    assert scene.quick_rgb(50).shape == (63, 50, 3)
+    small, exact = thumbnail(scene, View("rgb"), 25), render(scene, View("rgb"), max_side=25)
+    np.testing.assert_allclose(small, exact, atol=5)
 
 
 def leaf_on_soil():
