@@ -5,18 +5,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.urls import reverse
 
+from annotation import bulk
 from annotation.outside import checking, raters, sources
 from annotation.outside.matching import Names, Pair, on_the_grid
 from datasets import truth
 from datasets.activity import start_job
 from datasets.formats.labels.drawings import Drawing, class_name
 from datasets.formats.listing import Problem
-from datasets.models import Dataset, Mask, Sample
+from datasets.models import Dataset, GroundTruth, Mask, Sample
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
@@ -40,6 +41,13 @@ class Choice:
     """Whether it may take the place of ground truth, which stays in the history."""
     empty: bool = False
     """Whether an image with none of the classes means "nothing salient"."""
+
+
+class _Made(NamedTuple):
+    mask: Mask
+    """Stored, and not yet saved."""
+    image: str
+    note: str
 
 
 def start_import(dataset: Dataset, check: Job, choice: Choice, user: User | None) -> Job:
@@ -72,7 +80,7 @@ def _start(
 def _set_name(choice: Choice, names: Collection[str]) -> str:
     if choice.set in names or (not choice.set and len(names) == 1):
         return choice.set or next(iter(names))
-    raise UserError(f"Choose one set of labels: {'; '.join(names)}.")
+    raise UserError(f"Choose one set of labels (--set) from: {'; '.join(names)}.")
 
 
 def _salient(choice: Choice, found: list[dict[str, Any]]) -> set[str]:
@@ -105,14 +113,19 @@ def run(
         draw = partial(_mask, classes=classes, author=person, empty=chosen.empty)
         for done in range(0, len(pairs), CHUNK):
             job.progress(done, len(pairs), "Importing masks")
-            work = list(_with_samples(pairs[done : done + CHUNK]))
-            masks = list(in_threads(draw, work))
+            work, made = list(_with_samples(pairs[done : done + CHUNK])), []
+            for (drawing, _), mask in zip(work, in_threads(draw, work), strict=True):
+                if isinstance(mask, UserError):
+                    problems.append(Problem(drawing.image, str(mask)))
+                elif mask is None:
+                    counts["empty"] += 1
+                else:
+                    made.append(_Made(mask, drawing.image, _note(drawing, classes)))
             with job.atomic():
-                for (drawing, _), mask in zip(work, masks, strict=True):
-                    try:
-                        counts[_record(mask, drawing, classes, chosen, job.job.created_by)] += 1
-                    except UserError as error:
-                        problems.append(Problem(drawing.image, str(error)))
+                if person:
+                    counts.update(_as_work(made, job.job.created_by, problems))
+                else:
+                    counts.update(_as_truth(made, job.job.created_by, chosen.replace))
     return {
         **counts,
         "classes": sorted(classes),
@@ -141,27 +154,37 @@ def _mask(
     return None
 
 
-def _record(
-    mask: Mask | UserError | None,
-    drawing: Drawing,
-    classes: set[str],
-    choice: Choice,
-    user: User | None,
-) -> str:
-    if isinstance(mask, UserError):
-        raise mask
-    if mask is None:
-        return "empty"
+def _note(drawing: Drawing, classes: set[str]) -> str:
     present = sorted(classes & {region.label for region in drawing.regions})
-    note = f"From {drawing.file} ({drawing.format}): {', '.join(present) or 'nothing salient'}."
-    if mask.author:
-        return "added" if raters.hand_in(mask, note, user) else "unchanged"
-    row = Sample.objects.filter(pk=mask.sample_id)
-    current = row.values_list("ground_truth__mask__sha256", flat=True).get()
-    if current == mask.sha256:
-        return "unchanged"
-    # A mask that a reviewer withdrew must not come back with the next import of its file.
-    if not choice.replace and (current or mask.sample.truths.filter(mask__sha256=mask.sha256)):
-        return "kept"
-    truth.set_ground_truth(mask, "imported", note=note, user=user)
-    return "added"
+    return f"From {drawing.file} ({drawing.format}): {', '.join(present) or 'nothing salient'}."
+
+
+def _as_work(made: list[_Made], user: User | None, problems: list[Problem]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for mask, image, note in made:
+        try:
+            counts["added" if raters.hand_in(mask, note, user) else "unchanged"] += 1
+        except UserError as error:
+            problems.append(Problem(image, str(error)))
+    return counts
+
+
+def _as_truth(made: list[_Made], user: User | None, replace: bool) -> Counter[str]:
+    samples = Sample.objects.filter(pk__in=[one.mask.sample_id for one in made])
+    current = dict(samples.values_list("pk", "ground_truth__mask__sha256"))
+    earlier = set(samples.values_list("pk", "truths__mask__sha256"))
+    counts: Counter[str] = Counter()
+    truths = []
+    for mask, _, note in made:
+        if current[mask.sample_id] == mask.sha256:
+            counts["unchanged"] += 1
+        # A mask that a reviewer withdrew must not come back with the next import of its file.
+        elif not replace and (current[mask.sample_id] or (mask.sample_id, mask.sha256) in earlier):
+            counts["kept"] += 1
+        else:
+            counts["added"] += 1
+            fields = {"method": "imported", "note": note, "created_by": user}
+            truths.append(GroundTruth(sample=mask.sample, mask=mask, **fields))
+    truth.append_all(truths, (f"New ground truth (imported). {one.note}" for one in truths))
+    bulk.set_each(Sample, "ground_truth_id", [(one.pk, one.sample_id) for one in truths])
+    return counts

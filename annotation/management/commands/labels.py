@@ -44,4 +44,6 @@ class Command(SiteCommand):
         if result["empty"]:
             lines.append(f"{result['empty']:,} have none of the classes; see --empty")
         lines += [f"Left out {each['path']}: {each['reason']}" for each in result["problems"]]
+        if more := result["problem_count"] - len(result["problems"]):
+            lines.append(f"Left out {more:,} more")
         return "\n".join(lines)
