@@ -91,6 +91,11 @@ class Job(Out):
         return job.result if request.is_admin or job.created_by_id == request.user.pk else {}
 
 
+def tag_parts(tag: str) -> list[str]:
+    """The facet, colon and value of text such as `Situation: shadow`, as tags are stored."""
+    return [" ".join(part.split()).lower() for part in tag.partition(":")]
+
+
 class Counted(Out):
     count: int
 
@@ -116,7 +121,7 @@ class Filter(In):
             raise PermissionDenied("Labelling is blind, so this filter needs the reviewer role.")
         chosen = {name: value for name, value in self if value and name != "tag"}
         for tag in self.tag:
-            facet, colon, value = map(str.strip, tag.partition(":"))
+            facet, colon, value = tag_parts(tag)
             if not colon or TAG_PREFIX + facet in chosen:
                 raise UserError("Give each tag as facet:value, and each facet once.")
             chosen[TAG_PREFIX + facet] = value or UNTAGGED

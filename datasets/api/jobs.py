@@ -14,6 +14,7 @@ from datasets.templatetags.job_panel import obstacle_to
 from datasets.views import jobs
 from msod_site.api.routing import PNG, relay
 from msod_site.api.schemas import Out, Page, Paging, one_of
+from msod_site.errors import UserError
 from msod_site.jobs import curves, lifecycle
 from msod_site.jobs.models import Job as JobRow
 from msod_site.jobs.models import Status
@@ -103,5 +104,8 @@ def cancel_job(request: MemberRequest, job_id: int) -> Any:
 @area.route("POST /jobs/{id:job_id}/retry", ADMIN, Job, 202)
 def retry_job(request: MemberRequest, job_id: int) -> Any:
     """A failed or cancelled one goes on from its last checkpoint."""
-    lifecycle.retry(_job(request, job_id, Role.ADMIN))
+    job = _job(request, job_id, Role.ADMIN)
+    if job.status == Status.DONE:
+        raise UserError("This job is done. Only a failed or cancelled one can be retried.")
+    lifecycle.retry(job)
     return _job(request, job_id)

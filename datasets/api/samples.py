@@ -122,7 +122,8 @@ def _shown(request: MemberRequest, samples: QuerySet[Any]) -> QuerySet[Any]:
 
 @transaction.atomic
 def _change(request: MemberRequest, samples: QuerySet[Any], change: SampleChange) -> int:
-    count = tags.set_tags(request.dataset, samples, change.tags) if change.tags else samples.count()
+    values = {tags.clean(facet): text and tags.clean(text) for facet, text in change.tags.items()}
+    count = tags.set_tags(request.dataset, samples, values) if values else samples.count()
     if change.archived is not None:
         curation.set_archived(samples, change.archived)
     return count

@@ -9,7 +9,16 @@ from ninja import File, Form, Query, UploadedFile
 from pydantic import Field
 
 from datasets.access import MemberRequest
-from datasets.api.base import ADMIN, REVIEWER, Job, SubsetName, dataset_area, find_version, on_disk
+from datasets.api.base import (
+    ADMIN,
+    REVIEWER,
+    Job,
+    SubsetName,
+    dataset_area,
+    find_version,
+    on_disk,
+    tag_parts,
+)
 from modeling.api import inputs
 from modeling.detectors import DETECTORS
 from modeling.evaluating import launch
@@ -126,7 +135,7 @@ class Measure(In):
     """Such as `situation:shadow`."""
 
     def as_query(self) -> dict[str, Any]:
-        facet, _, value = map(str.strip, (self.tag or "").partition(":"))
+        facet, _, value = tag_parts(self.tag or "")
         return {"metric": self.metric, "tag": self.tag and str(Tag(facet, value))}
 
     def check(self, choice: Any) -> None:

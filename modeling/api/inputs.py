@@ -1,5 +1,6 @@
 """The versions, models and settings that a request names. They may be of other datasets."""
 
+import re
 from dataclasses import fields
 from typing import Annotated, Any, overload
 
@@ -14,7 +15,7 @@ from modeling.training.settings import RECIPES
 from msod_site.api.schemas import Out
 from msod_site.errors import UserError
 
-VersionName = Annotated[str, Field(pattern=r"^[^@]+@[0-9]{1,9}$", examples=["orchard@1"])]
+VersionName = Annotated[str, Field(examples=["orchard@1"])]
 SettingValues = dict[str, bool | int | float | str | list[int] | None]
 
 
@@ -28,6 +29,8 @@ class Estimate(Out):
 
 def version_named(request: MemberRequest, name: str) -> Version:
     dataset, _, number = name.partition("@")
+    if not re.fullmatch("[0-9]{1,9}", number):
+        raise UserError(f'Name a version with its number, such as "orchard@1", not "{name[:100]}".')
     usable = usable_versions(request.user)
     if version := usable.filter(dataset__key=fold(dataset.strip()), number=number).first():
         return version

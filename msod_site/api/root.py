@@ -82,7 +82,8 @@ def answer(request: HttpRequest) -> HttpResponseBase:
             request.user = AnonymousUser()  # Only a token says who is asking.
         response = match.func(request, *match.args, **match.kwargs)
     except Resolver404:
-        return failure(404, f"There is no such address. {PREFIX}docs lists them.")
+        hint = "They take ids, not names, and have no closing slash."
+        return failure(404, f"There is no such address. {PREFIX}docs lists them. {hint}")
     except Exception as error:
         return failure_for(request, error)
     if response.status_code == 405:

@@ -1,6 +1,7 @@
 """What requests and responses are made of."""
 
 import math
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -86,7 +87,8 @@ class StorableOnly(Parser):
     """Refuses what a database can't hold, before any endpoint sees it."""
 
     def parse_body(self, request: HttpRequest) -> Any:
-        parsed = from_json(request.body, allow_inf_nan=False)  # It refuses lone surrogates too.
+        body = request.body.removeprefix(BOM_UTF8)  # Windows' editors write one.
+        parsed = from_json(body, allow_inf_nan=False)  # It refuses lone surrogates too.
         check_storable(parsed)
         return parsed
 

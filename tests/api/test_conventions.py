@@ -28,6 +28,7 @@ def test_every_failure_has_one_shape(api, settings, monkeypatch):
     assert "not PUT" in message_of(wrong, 405) and "POST" in wrong["Allow"]
     assert message_of(api.client.post("/api/v1/openapi.json"), 405)
     assert "@" in api.refusal("change_dataset", {"name": "a@b"})
+    assert api.change_dataset(b'\xef\xbb\xbf{"licence": "CC0"}')["licence"] == "CC0"
     assert "line 1" in api.refusal("change_dataset", b"{'name': 1}")
     invalid = api.send("invite", {"role": "king", "nite": ""})
     assert [each["field"] for each in invalid.json()["fields"]] == ["role", "nite"]
@@ -44,7 +45,7 @@ def test_every_failure_has_one_shape(api, settings, monkeypatch):
 def test_following_next_gives_each_item_once_and_keeps_the_filter(api, dataset):
     for name in "ebdac":
         add_sample(dataset, name, tags={"scene": "outdoor" if name == "b" else "indoor"})
-    pages = [api.list_samples(limit=3, tag="scene:indoor")]
+    pages = [api.list_samples(limit=3, tag="Scene: Indoor")]
     pages.append(api.client.get(pages[0]["next"]).json())
     assert [[each["name"] for each in page["items"]] for page in pages] == [list("acd"), ["e"]]
     assert (pages[1]["count"], pages[1]["next"]) == (4, None)

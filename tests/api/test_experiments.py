@@ -34,6 +34,7 @@ def test_what_one_does_not_administer_can_not_be_named(api, version, outsider):
     add_sample(elsewhere, "a", mask=box())
     freeze(elsewhere, "1:0:0")
     assert "no version" in api.refusal("start_run", {"source": "elsewhere@1"})
+    assert "with its number" in api.refusal("start_run", {"source": "orchard"})
     assert "no model" in api.refusal("start_run", {"source": "orchard@1", "start_id": 7})
 
 
