@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 from typing import Any
-from urllib.error import HTTPError
+from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
@@ -30,7 +30,20 @@ def call(method: str, path: str, body: Any = None, save_as: Path | None = None) 
             with save_as.open("wb") as file:
                 return shutil.copyfileobj(response, file)
     except HTTPError as failure:
-        sys.exit(f"{method} {path}: {json.load(failure)['error']}")
+        ours = failure.headers.get_content_type() == "application/json"  # And not a proxy's.
+        sys.exit(f"{method} {path}: {json.load(failure)['error'] if ours else failure}")
+    except URLError as failure:
+        sys.exit(f"{url} can't be reached: {failure.reason}")
+
+
+def send(batch: str, path: str, file: Path, have: int) -> None:
+    """The rest of a file, in pieces. `have` is -1 for one that is not begun."""
+    with file.open("rb") as source:
+        while have < file.stat().st_size:
+            source.seek(offset := max(have, 0))
+            query = urlencode({"path": path, "offset": offset})
+            call("PUT", f"{batch}/files?{query}", source.read(32 * 2**20))
+            have = source.tell()
 
 
 def wait(dataset: str, job: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +56,7 @@ def wait(dataset: str, job: dict[str, Any]) -> dict[str, Any]:
     return job["result"]
 
 
-def main(folder: Path, name: str, out: Path, settings: dict[str, str]) -> None:
+def main(folder: Path, name: str, out: Path, settings: dict[str, Any]) -> None:
     known = [each for each in call("GET", "/datasets?limit=1000")["items"] if each["name"] == name]
     found = known[0] if known else call("POST", "/datasets", {"name": name})
     dataset = f"/datasets/{found['id']}"
@@ -56,8 +69,7 @@ def main(folder: Path, name: str, out: Path, settings: dict[str, str]) -> None:
     upload = call("POST", f"{dataset}/imports/uploads", {"files": listing})
     batch = f"{dataset}/imports/{upload['id']}"
     for path, have in upload["have"].items():  # After an interruption, some are there already.
-        if have < files[path].stat().st_size:
-            call("PUT", f"{batch}/files?{urlencode({'path': path})}", files[path].read_bytes())
+        send(batch, path, files[path], have)
     wait(dataset, call("POST", f"{batch}/preview"))
     for problem in wait(dataset, call("POST", f"{batch}/start"))["problems"]:
         print(f"Left out {problem['path']}: {problem['reason']}")
@@ -77,7 +89,9 @@ def main(folder: Path, name: str, out: Path, settings: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    if len(sys.argv) < 4 or not os.environ.keys() >= {"MSOD_URL", "MSOD_TOKEN"}:
         sys.exit(__doc__)
     folder, name, out, *given = sys.argv[1:]
-    main(Path(folder), name, Path(out), dict(each.split("=", 1) for each in given))
+    switches = {"true": True, "false": False}
+    pairs = (each.partition("=") for each in given)
+    main(Path(folder), name, Path(out), {key: switches.get(text, text) for key, _, text in pairs})
