@@ -17,14 +17,20 @@ const resizer = new ResizeObserver((entries) => {
   }
 });
 
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  for (const plot of plots.values()) plot.redraw(false);
+});
+
 /**
- * A design token as a canvas takes it, with light or dark already chosen.
+ * A design token as a canvas takes it. It is asked for at each drawing, as the theme may change.
  * @param {HTMLElement} element
  * @param {string} name
  */
 function colour(element, name) {
-  element.style.outlineColor = `var(--${name})`;
-  return getComputedStyle(element).outlineColor;
+  return () => {
+    element.style.outlineColor = `var(--${name})`;
+    return getComputedStyle(element).outlineColor;
+  };
 }
 
 /**

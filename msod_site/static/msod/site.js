@@ -34,12 +34,23 @@ function applyShares() {
     if (element instanceof HTMLElement)
       element.style.setProperty("--share", element.dataset.share ?? "0");
 }
-document.addEventListener("htmx:afterSwap", applyShares);
-applyShares();
+
+/** Only what has the focus scrolls from the keyboard. */
+function letKeysScroll() {
+  for (const element of document.querySelectorAll(".scroll")) {
+    const { scrollWidth, clientWidth, scrollHeight, clientHeight } = element;
+    if (scrollWidth > clientWidth || scrollHeight > clientHeight)
+      element.setAttribute("tabindex", "0");
+  }
+}
+addEventListener("resize", letKeysScroll);
 
 /** Charts load their library only on pages that have one. */
 async function drawCharts() {
   if (document.querySelector("[data-chart]")) (await import("./charts.js")).drawAll();
 }
-document.addEventListener("htmx:afterSwap", drawCharts);
-drawCharts();
+
+for (const prepare of [applyShares, letKeysScroll, drawCharts]) {
+  document.addEventListener("htmx:afterSwap", prepare);
+  prepare();
+}
