@@ -25,7 +25,10 @@ from msod_site.prepared import prepared
 LOOK_AHEAD = 3
 """How many assignments a person holds: the one on screen, and those being got ready."""
 _STATIC = Path(__file__).parents[1] / "static"
-_MODULES = sorted(path.relative_to(_STATIC).as_posix() for path in _STATIC.glob("editor/**/*.js"))
+_MODULES = [
+    *("msod/page.js", "datasets/steering.js", "datasets/viewport.js"),
+    *sorted(path.relative_to(_STATIC).as_posix() for path in _STATIC.glob("editor/**/*.js")),
+]
 
 
 @dataset_view(Role.ANNOTATOR)

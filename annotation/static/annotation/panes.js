@@ -1,101 +1,46 @@
-/** SVG panes that share one zoom: the wheel zooms at the pointer, and dragging pans. */
+/** The review's SVG panes, which zoom as one. The viewport counts in the sample's pixels. */
 
-const MOST_ZOOM = 64;
-const CLICK_SLOP = 4;
+import { steerInPage } from "../datasets/steering.js";
+
+const CRISP_FROM = 3;
 
 export class Panes {
+  #view = "";
+
   /**
    * @param {SVGSVGElement[]} panes All with the same viewBox.
-   * @param {{click: (point: DOMPoint) => void, change: () => void}} listeners
+   * @param {{width: number, height: number}} size The sample's.
+   * @param {() => void} onMove
    */
-  constructor(panes, listeners) {
-    const { width, height } = panes[0].viewBox.baseVal;
+  constructor(panes, size, onMove) {
     this.panes = panes;
-    this.listeners = listeners;
-    this.whole = { width, height };
-    this.view = { x: 0, y: 0, zoom: 1 };
-    for (const pane of panes) {
-      pane.addEventListener("wheel", (event) => this.#wheel(pane, event), { passive: false });
-      pane.addEventListener("pointerdown", (event) => this.#drag(pane, event));
+    /** How many of the drawing's units a pixel spans. Outlines of large samples are coarser. */
+    this.unit = panes[0].viewBox.baseVal.width / size.width;
+    this.steering = steerInPage(panes, size, () => {
+      this.#place();
+      onMove();
+    });
+    this.viewport = this.steering.viewport;
+    // A click on the picture must leave the caret in the comment that is being written.
+    for (const pane of panes) pane.addEventListener("mousedown", (event) => event.preventDefault());
+  }
+
+  /** @param {string} view The address of its picture. */
+  show(view) {
+    this.#view = view;
+    const address = view + this.viewport.sizeQuery;
+    for (const photo of this.panes.map((pane) => pane.querySelector(".photo")))
+      if (![view, address].includes(photo?.getAttribute("href") ?? ""))
+        photo?.setAttribute("href", address);
+  }
+
+  #place() {
+    const { scale, x, y, pane } = this.viewport;
+    const box = [-x, -y, pane.width, pane.height].map((length) => (length / scale) * this.unit);
+    for (const each of this.panes) {
+      each.setAttribute("viewBox", box.join(" "));
+      each.classList.toggle("close", scale >= CRISP_FROM);
     }
+    this.show(this.#view);
   }
-
-  /** Screen pixels to one unit of the picture. */
-  get scale() {
-    return this.panes[0].getScreenCTM()?.a ?? 1;
-  }
-
-  /**
-   * @param {number} factor
-   * @param {{x: number, y: number}} [fixed] The point that stays put; by default the centre.
-   */
-  zoomBy(factor, fixed) {
-    const { x, y, zoom } = this.view;
-    fixed ??= { x: x + this.whole.width / zoom / 2, y: y + this.whole.height / zoom / 2 };
-    const next = Math.min(Math.max(zoom * factor, 1), MOST_ZOOM);
-    const shrink = zoom / next;
-    this.#show(fixed.x + (x - fixed.x) * shrink, fixed.y + (y - fixed.y) * shrink, next);
-  }
-
-  fit() {
-    this.#show(0, 0, 1);
-  }
-
-  /**
-   * @param {number} x
-   * @param {number} y
-   * @param {number} zoom
-   */
-  #show(x, y, zoom) {
-    const [width, height] = [this.whole.width / zoom, this.whole.height / zoom];
-    x = Math.min(Math.max(x, 0), this.whole.width - width);
-    y = Math.min(Math.max(y, 0), this.whole.height - height);
-    this.view = { x, y, zoom };
-    for (const pane of this.panes) pane.setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
-    for (const pane of this.panes) pane.classList.toggle("close", this.scale > 3);
-    this.listeners.change();
-  }
-
-  /**
-   * @param {SVGSVGElement} pane
-   * @param {WheelEvent} event
-   */
-  #wheel(pane, event) {
-    // With nothing to zoom out of, the wheel scrolls the page as usual.
-    if (this.view.zoom === 1 && event.deltaY >= 0) return;
-    event.preventDefault();
-    this.zoomBy(Math.exp(-event.deltaY / 400), pointIn(pane, event));
-  }
-
-  /**
-   * @param {SVGSVGElement} pane
-   * @param {PointerEvent} down
-   */
-  #drag(pane, down) {
-    if (down.button !== 0) return;
-    down.preventDefault();
-    const { x, y, zoom } = this.view;
-    const ended = new AbortController();
-    const until = { signal: ended.signal };
-    let moved = false;
-    pane.setPointerCapture(down.pointerId);
-    /** @param {PointerEvent} event */
-    const move = (event) => {
-      const [right, below] = [event.clientX - down.clientX, event.clientY - down.clientY];
-      moved ||= Math.hypot(right, below) > CLICK_SLOP;
-      if (moved) this.#show(x - right / this.scale, y - below / this.scale, zoom);
-    };
-    const click = () => moved || this.listeners.click(pointIn(pane, down));
-    pane.addEventListener("pointermove", move, until);
-    pane.addEventListener("pointerup", click, until);
-    pane.addEventListener("lostpointercapture", () => ended.abort(), until);
-  }
-}
-
-/**
- * @param {SVGSVGElement} pane
- * @param {MouseEvent} event
- */
-function pointIn(pane, event) {
-  return new DOMPoint(event.clientX, event.clientY).matrixTransform(pane.getScreenCTM()?.inverse());
 }

@@ -14,8 +14,7 @@ export class Pins {
     this.panes = panes;
     this.box = find("#comments", HTMLFieldSetElement, form);
     this.list = find("ol", HTMLOListElement, this.box);
-    this.width = Number(form.dataset.width);
-    this.height = Number(form.dataset.height);
+    panes.steering.onClick = ({ x, y }) => this.isOpen && this.#place(x, y);
   }
 
   get isOpen() {
@@ -27,6 +26,10 @@ export class Pins {
     this.#setOpen(true);
     find("#recipient", HTMLElement).textContent = rater.dataset.name ?? "";
     const [x, y] = (rater.dataset.spot ?? "").split(" ").map(Number);
+    const { viewport } = this.panes;
+    const at = viewport.toScreen({ x, y });
+    if (Math.min(at.x, at.y, viewport.pane.width - at.x, viewport.pane.height - at.y) < 0)
+      viewport.fit();
     this.#place(x, y);
   }
 
@@ -34,20 +37,13 @@ export class Pins {
     this.#setOpen(false);
   }
 
-  /** @param {DOMPoint} point In the panes' units. */
-  click({ x, y }) {
-    const { width, height } = this.panes.whole;
-    if (!this.isOpen || x < 0 || y < 0 || x > width || y > height) return;
-    this.#place((x / width) * this.width, (y / height) * this.height);
-  }
-
   /** Markers keep their size on the screen, so this runs after every zoom. */
   draw() {
-    const unit = this.panes.whole.width / this.width;
+    const { unit, viewport } = this.panes;
     for (const layer of this.form.querySelectorAll(".pins")) {
       const markers = [...this.list.children].map((row, index) => {
         const [x, y] = ["x", "y"].map((name) => Number(field(row, name).value) * unit);
-        return marker(index + 1, `translate(${x} ${y}) scale(${1 / this.panes.scale})`);
+        return marker(index + 1, `translate(${x} ${y}) scale(${unit / viewport.scale})`);
       });
       layer.replaceChildren(...markers);
     }

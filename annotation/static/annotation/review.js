@@ -10,7 +10,8 @@ const choices = [...form.querySelectorAll("input")].filter(({ name }) => name ==
 const switches = [...form.querySelectorAll("input")].filter(({ type }) => type === "checkbox");
 const panes = new Panes(
   [...form.querySelectorAll("svg")].filter((svg) => svg.matches(".pane")),
-  { click: (point) => pins.click(point), change: () => pins.draw() },
+  { width: Number(form.dataset.width), height: Number(form.dataset.height) },
+  () => pins.draw(),
 );
 /** @type {Pins} */
 const pins = new Pins(form, panes);
@@ -33,10 +34,6 @@ function showChoice() {
   }
   const label = form.querySelector("#leave-out span");
   if (label) label.textContent = "leftOut" in choice.dataset ? "Put back" : "Leave out";
-}
-
-function showView() {
-  for (const photo of form.querySelectorAll(".photo")) photo.setAttribute("href", view.value);
 }
 
 /** The view and the layers stay as they are from one sample to the next. */
@@ -74,10 +71,10 @@ const keys = {
     view.dispatchEvent(new Event("change", { bubbles: true }));
   },
   v: () => form.classList.add("bare"),
-  "+": () => panes.zoomBy(1.5),
-  "=": () => panes.zoomBy(1.5),
-  "-": () => panes.zoomBy(1 / 1.5),
-  0: () => panes.fit(),
+  "+": () => panes.viewport.zoom(1.5),
+  "=": () => panes.viewport.zoom(1.5),
+  "-": () => panes.viewport.zoom(1 / 1.5),
+  0: () => panes.viewport.fit(),
 };
 
 /** @param {KeyboardEvent} event */
@@ -110,7 +107,7 @@ document.addEventListener("keyup", () => form.classList.remove("bare"));
 form.addEventListener("change", ({ target }) => {
   if (target === view) view.blur();
   showChoice();
-  showView();
+  panes.show(view.value);
   remember();
 });
 form.querySelector("#send-back")?.addEventListener("click", () => {
@@ -132,4 +129,4 @@ window.addEventListener("pageshow", () => {
 
 recall();
 showChoice();
-showView();
+panes.show(view.value);

@@ -122,7 +122,9 @@ async function takeProposal(editor) {
 
 /** @param {KeyboardEvent} event */
 function keyOf(event) {
-  const name = { " ": "Space" }[event.key] ?? event.key;
+  // On a Cyrillic or Greek layout, a letter goes by its place on the keyboard.
+  const foreign = /^(?!\p{Script=Latin})\p{L}$/u.test(event.key) && event.code.startsWith("Key");
+  const name = foreign ? event.code.slice(3) : ({ " ": "Space" }[event.key] ?? event.key);
   const key = name.length === 1 ? name.toUpperCase() : name;
   // Many keyboards type brackets with AltGr, which Windows reports as Ctrl and Alt.
   const control = (event.ctrlKey && !event.altKey) || event.metaKey;

@@ -153,9 +153,8 @@ export class Editor extends EventTarget {
   }
 
   /** The pixel at a point, or null outside the image. */
-  pixelAt(/** @type {Point} */ { x, y }) {
-    const inside = x >= 0 && y >= 0 && x < this.mask.width && y < this.mask.height;
-    return inside ? { x: Math.floor(x), y: Math.floor(y) } : null;
+  pixelAt(/** @type {Point} */ at) {
+    return this.stage.viewport.covers(at) ? { x: Math.floor(at.x), y: Math.floor(at.y) } : null;
   }
 
   update() {

@@ -31,7 +31,10 @@ export class Flow {
     // The second press of two would hand in the next image unseen.
     if (performance.now() - this.#handedInAt < DOUBLE_PRESS_MS && !editor.mask.lastEdit) return;
     if (editor.tool.unanswered?.size)
-      return say("Wait for the answer to your last click, or press Escape to drop it.");
+      return say(
+        "Not submitted: your last click had no answer yet. Look, then submit again.",
+        "bad",
+      );
     editor.tool.finish?.();
     if (editor.mask.areas().size) return this.#handIn();
     return this.nothingSalient();

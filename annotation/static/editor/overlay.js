@@ -4,7 +4,7 @@
  */
 
 /** @import { Box, Mask } from "./mask.js" */
-/** @import { Viewport } from "./viewport.js" */
+/** @import { Viewport } from "../datasets/viewport.js" */
 /**
  * Superpixels: each pixel's cell, and each cell's region.
  * @typedef {{cells: Uint16Array, regions: Int32Array}} Mosaic

@@ -4,7 +4,7 @@ import { find } from "../msod/page.js";
 import { make, path } from "./dom.js";
 
 /** @import { Task } from "./server.js" */
-/** @import { Viewport } from "./viewport.js" */
+/** @import { Viewport } from "../datasets/viewport.js" */
 /** @typedef {{d: string, kind: string, colour?: string}} Guide `d` is a path on the image. */
 
 const CRISP_FROM = 2;

@@ -3,7 +3,7 @@
  * shape when its centre does. Nothing is smoothed, so what is shown is what is stored.
  */
 
-/** @typedef {{x: number, y: number}} Point */
+/** @typedef {import("../datasets/viewport.js").Point} Point */
 /** @typedef {(y: number, left: number, right: number) => void} Span `right` is not included. */
 
 /**

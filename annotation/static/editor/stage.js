@@ -1,11 +1,11 @@
 /** The linked panes. Everything is drawn here, once a frame, and only where it changed. */
 
+import { Viewport } from "../datasets/viewport.js";
 import { byId, say } from "./dom.js";
 import { Overlay } from "./overlay.js";
 import { hasView, layersOf, Pane, usualViews } from "./pane.js";
 import { explain } from "./server.js";
 import { keep, recall } from "./settings.js";
-import { Viewport } from "./viewport.js";
 
 /** @import { Box, Mask } from "./mask.js" */
 /** @import { Guide } from "./pane.js" */

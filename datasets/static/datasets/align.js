@@ -17,9 +17,9 @@ const { size, bands } = JSON.parse(form.dataset.state ?? "");
 const chooser = find("#band", HTMLSelectElement);
 const hint = find("#hint", HTMLOutputElement);
 const warped = find("#warped", HTMLImageElement);
-new Stage(find("#compare", HTMLElement), size);
-const fixedStage = new Stage(find("#fixed", HTMLElement), size);
-const movingStage = new Stage(find("#moving", HTMLElement), bands[0].size);
+new Stage([find("#compare", HTMLElement)], size);
+const fixedStage = new Stage([find("#fixed", HTMLElement)], size);
+const movingStage = new Stage([find("#moving", HTMLElement)], bands[0].size);
 
 const current = () => bands[chooser.selectedIndex];
 const source = () => /** @type {RadioNodeList} */ (form.elements.namedItem("source"));
@@ -45,7 +45,7 @@ function cssTransform([[a, b, c], [d, e, f], [g, h, i]]) {
 
 function refresh() {
   const band = current();
-  warped.src = find("img", HTMLImageElement, movingStage.world).src = band.url;
+  warped.src = find("img", HTMLImageElement, movingStage.worlds[0]).src = band.url;
   warped.style.width = `${band.size[0]}px`;
   warped.style.height = `${band.size[1]}px`;
   warped.style.transform = cssTransform(matrixOf(band) ?? band.captured);

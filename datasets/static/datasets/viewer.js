@@ -9,10 +9,10 @@ const root = find("#viewer", HTMLElement);
 const state = JSON.parse(root.dataset.state ?? "");
 const picture = find("#view", HTMLImageElement);
 const buttons = [...root.querySelectorAll("button")].filter((one) => "view" in one.dataset);
-const stages = [...root.querySelectorAll(".stage")].map(
-  (element) => new Stage(/** @type {HTMLElement} */ (element), state.size),
+const stage = new Stage(
+  [...root.querySelectorAll(".stage")].filter((element) => element instanceof HTMLElement),
+  state.size,
 );
-for (const stage of stages) stage.linked = stages;
 
 /**
  * Runs one call at a time and, of those asked for meanwhile, only the last.
@@ -36,22 +36,16 @@ function latestOnly(work) {
   };
 }
 
-const SCREEN_SIDE = 1280;
-/** A large picture is slow to make and decode, so it comes at full size only once that shows. */
-function sizeQuery() {
-  const side = Math.max(...state.size);
-  const shown = side * stages[0].scale * devicePixelRatio;
-  return side > SCREEN_SIDE && shown <= SCREEN_SIDE * 1.25 ? `?side=${SCREEN_SIDE}` : "";
-}
-
-stages[0].onMove = () => {
-  if (!sizeQuery() && picture.src.includes("?")) picture.src = picture.src.split("?")[0];
+stage.onMove = () => {
+  if (stage.viewport.sizeQuery) return;
+  for (const image of stage.worlds.flatMap((world) => [...world.querySelectorAll("img")]))
+    if (image.src.includes("?side=")) image.src = image.src.split("?")[0];
 };
 
 const show = latestOnly(async (/** @type {{key: string, label: string}} */ { key, label }) => {
   const name = find("#view-name", HTMLOutputElement);
   for (const button of buttons) button.ariaPressed = `${button.dataset.view === key}`;
-  picture.src = state.pictures + key + sizeQuery();
+  picture.src = state.pictures + key + stage.viewport.sizeQuery;
   name.value = `${label}…`;
   // Decoding also fails when a zoom has asked for the full size meanwhile.
   await picture.decode().catch(() => {});
@@ -99,12 +93,12 @@ async function plotSpectra() {
       element.dataset.at = `${column},${row}`;
     });
   const keep = probe(1);
-  stages[0].onHover = probe(0);
-  stages[0].onPick = (point) => {
-    stages[0].mark([point]);
+  stage.onHover = probe(0);
+  stage.onPick = (point) => {
+    stage.mark([point]);
     keep(point);
   };
-  stages[0].onHover([(state.size[0] - 1) / 2, (state.size[1] - 1) / 2]);
+  stage.onHover([(state.size[0] - 1) / 2, (state.size[1] - 1) / 2]);
 }
 
 if (root.querySelector("#spectrum")) {

@@ -145,8 +145,14 @@ def test_the_queue_is_driven_from_the_keyboard(site, dataset, campaign, reviewer
     assert (second.x, second.y) == pytest.approx((10, 30), abs=0.3)
 
     expect(page.locator("h1")).to_contain_text("scene-0")
+
+    def height_in_sight():
+        return float(page.locator(".pane").last.get_attribute("viewBox").split()[3])
+
+    page.keyboard.press("0")
+    whole = height_in_sight()
     page.keyboard.press("+")
-    assert page.locator(".pane").last.get_attribute("viewBox") != "0 0 64 48"
+    assert whole >= 47.9 and height_in_sight() == pytest.approx(whole / 1.5)
     press("1", "ArrowRight", "Enter")
     assert truth("scene-0").mask.author == team[1]
     expect(page.get_by_text("Nothing waits for review")).to_be_visible()
