@@ -36,7 +36,7 @@ class Space:
         if self.weights is not None:
             values *= self.weights
             return values
-        known = np.nan_to_num(values)
+        known = np.where(np.isfinite(values), values, 0)
         lengths = np.sqrt(np.einsum("...b,...b->...", known, known))
         values /= np.where(lengths > 0, lengths, 1)[..., None]
         return values

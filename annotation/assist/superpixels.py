@@ -72,11 +72,19 @@ def _absorb_fragments(cells: np.ndarray, vectors: np.ndarray, smallest: float) -
 
 def _vectors(space: Space, step: int) -> np.ndarray:
     """Many bands are reduced to their principal components, which keeps distances nearly whole."""
-    if len(space.scene.good_bands) <= _COMPONENTS:
-        return np.concatenate([np.nan_to_num(block, copy=False) for block in space.blocks()])
-    sample = np.nan_to_num(np.concatenate(list(space.blocks(3 * step))))
-    pca = spectral.fit_pca(sample, components=_COMPONENTS)
-    return np.concatenate([pca.project(np.nan_to_num(block)) for block in space.blocks()])
+    scene, pca = space.scene, None
+    if len(scene.good_bands) > _COMPONENTS:
+        sample = np.nan_to_num(np.concatenate(list(space.blocks(3 * step))))
+        pca = spectral.fit_pca(sample, components=_COMPONENTS)
+    vectors, top = np.empty(0, np.float32), 0
+    for block in space.blocks():
+        np.copyto(block, 0, where=~np.isfinite(block))
+        part = pca.project(block) if pca else block
+        if not top:
+            vectors = np.empty((scene.height, *part.shape[1:]), np.float32)
+        vectors[top : top + len(part)] = part
+        top += len(part)
+    return vectors
 
 
 def _sharpen(coarse: np.ndarray, step: int, vectors: np.ndarray, means: np.ndarray) -> np.ndarray:

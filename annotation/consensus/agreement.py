@@ -1,5 +1,6 @@
 """How well raters agree. Two empty masks agree fully, and no figure is ever NaN."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -9,6 +10,7 @@ from annotation.consensus.votes import Votes
 
 BOUNDARY_TOLERANCE = 0.008
 """How far apart two outlines may run and still match, as a share of the image's diagonal."""
+_CELL_DIAGONAL = 1.42
 
 
 def pairwise_iou(votes: Votes) -> np.ndarray:
@@ -55,34 +57,59 @@ def boundary_f(masks: Sequence[np.ndarray]) -> np.ndarray:
     An outline is the salient pixels with a 4-neighbour in the background. The image's edge is no
     outline, so masks that have none match only if both are empty or both are full.
     """
-    radius = int(np.ceil(BOUNDARY_TOLERANCE * np.hypot(*masks[0].shape)))
-    salient = [(mask != 0).view(np.uint8) for mask in masks]
-    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    outlines = [mask - cv2.erode(mask, cross) for mask in salient]
-    points = [np.flatnonzero(outline.view(bool)) for outline in outlines]
-    near = (_near(outline, radius).ravel() for outline in outlines)
-    found = np.array([[np.count_nonzero(band[each]) for each in points] for band in near])
-    lengths = np.array([len(each) for each in points])
+    radius = math.ceil(BOUNDARY_TOLERANCE * math.hypot(*masks[0].shape))
+    outlines = [_outline(mask) for mask in masks]
+    lengths = np.array([each.shape[1] for each in outlines])
+    points, owners = np.hstack(outlines), np.repeat(np.arange(len(masks)), lengths)
+    # Dilating costs radius² a pixel, and wins only while that is small.
+    within = _near_by_dilating if radius < 16 else _near_by_searching
+    near = (within(points, outline, radius, masks[0].shape) for outline in outlines)
+    found = np.array([np.bincount(owners[each], minlength=len(masks)) for each in near])
     recall = found / np.maximum(lengths, 1)
     f = 2 * recall * recall.T / np.maximum(recall + recall.T, 1e-12)
-    corner = np.array([mask.flat[0] for mask in salient])
+    corner = np.array([mask.flat[0] != 0 for mask in masks])
     return np.where(lengths[:, None] + lengths, f, corner[:, None] == corner)
 
 
-def _near(outline: np.ndarray, radius: int) -> np.ndarray:
-    """Non-zero within `radius` of the outline."""
-    x, y, width, height = cv2.boundingRect(outline)
-    near = np.zeros_like(outline)
-    if not width:
-        return near
+def _outline(mask: np.ndarray) -> np.ndarray:
+    """(2, points): rows and columns, in row-major order."""
+    salient = (mask != 0).view(np.uint8)
+    salient -= cv2.erode(salient, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    return np.array(np.divmod(np.flatnonzero(salient.view(bool)), mask.shape[1]))
+
+
+def _near_by_dilating(
+    points: np.ndarray, outline: np.ndarray, radius: int, shape: tuple[int, ...]
+) -> np.ndarray:
+    """Which points are within `radius` of the outline."""
+    drawn = np.zeros(shape, np.uint8)
+    drawn[tuple(outline)] = 1
+    x, y, width, height = cv2.boundingRect(drawn)
     box = np.s_[max(y - radius, 0) : y + height + radius, max(x - radius, 0) : x + width + radius]
-    if radius < 16:  # Dilating costs radius² per pixel, and wins only while that is small.
-        steps = np.arange(-radius, radius + 1)
-        disc = (steps[:, None] ** 2 + steps**2 <= radius**2).view(np.uint8)
-        near[box] = cv2.dilate(outline[box], disc)
-    else:
-        distance = cv2.distanceTransform(1 - outline[box], cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        near[box] = distance <= radius + 1e-3
+    steps = np.arange(-radius, radius + 1)
+    drawn[box] = cv2.dilate(
+        drawn[box], (steps[:, None] ** 2 + steps**2 <= radius**2).view(np.uint8)
+    )
+    return drawn[tuple(points)].view(bool)
+
+
+def _near_by_searching(
+    points: np.ndarray, outline: np.ndarray, radius: int, shape: tuple[int, ...]
+) -> np.ndarray:
+    """A coarse grid settles most. The rest search the outline along each row of a disc."""
+    cell = max(radius // 8, 4)
+    grid = np.ones([side // cell + 1 for side in shape], np.uint8)
+    grid[tuple(outline // cell)] = 0
+    rough = cv2.distanceTransform(grid, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[tuple(points // cell)]
+    near = rough <= radius / cell + _CELL_DIAGONAL
+    doubtful = np.flatnonzero(near & (rough > radius / cell - _CELL_DIAGONAL))
+    stride = shape[1] + radius  # So that no search runs over into the next row.
+    keys = np.append(outline[0] * stride + outline[1], np.iinfo(np.int64).max)
+    places = points[0] * stride + points[1]
+    for down in sorted(range(-radius, radius + 1), key=abs):
+        middle, reach = places[doubtful] + down * stride, math.isqrt(radius**2 - down**2)
+        doubtful = doubtful[keys[np.searchsorted(keys, middle - reach)] > middle + reach]
+    near[doubtful] = False
     return near
 
 

@@ -36,7 +36,8 @@ def of_truth(truth: GroundTruth) -> Candidate:
 def _draw(campaign: Campaign, raters: list[Assignment]) -> dict[str, list[Any]]:
     masks = [rater.mask.labels() for rater in raters]
     kept = [mask for mask, rater in zip(masks, raters, strict=True) if not rater.left_out]
-    everyone, votes = count_votes(masks), count_votes(kept or masks)
+    everyone = count_votes(masks)
+    votes = count_votes(kept) if 0 < len(kept) < len(masks) else everyone
     merges = {method: assessment.merge_by(campaign, method, votes) for method in Method.values}
     merged = {method: merge.salient() for method, (_, merge) in merges.items()}
     figures = zip(agreement.leave_one_out(everyone), agreement.pairwise_iou(everyone), strict=True)
