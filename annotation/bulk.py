@@ -51,3 +51,12 @@ def set_each(model: type[Model], column: str, changes: Iterable[tuple[int, int]]
     table, column = map(connection.ops.quote_name, [model._meta.db_table, column])
     with connection.cursor() as cursor:
         cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", list(changes))
+
+
+def delete_where(model: type[Model], **columns: int) -> None:
+    """For rows that nothing refers to."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    table, *names = map(connection.ops.quote_name, [model._meta.db_table, *columns])
+    matching = " AND ".join(f"{name} = %s" for name in names)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {table} WHERE {matching}", list(columns.values()))

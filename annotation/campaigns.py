@@ -178,7 +178,7 @@ def remove_person(campaign: Campaign, user: User) -> None:
     Campaign.lock(campaign.pk)
     campaign.seats.update_or_create(user=user, defaults={"active": False, "blindfolded": False})
     queue.release(campaign.assignments.filter(user=user))
-    people.lift(campaign.pk, user=user)
+    people.lift(campaign.pk, user_id=user.pk)
 
 
 def _running(campaign: Campaign) -> Campaign:

@@ -64,9 +64,9 @@ def blindfold(seat: Seat, from_batch: int = 0) -> None:
     Seat.objects.filter(pk=seat.pk).update(blindfolded=True)
 
 
-def lift(campaign_id: int, **which: object) -> None:
-    """Take off a campaign's blindfolds, for a `user`, a `sample` or both."""
-    Blindfold.objects.filter(scope=campaign_id, **which).delete()
+def lift(campaign_id: int, **which: int) -> None:
+    """Take off a campaign's blindfolds, for a `user_id`, a `sample_id` or both."""
+    bulk.delete_where(Blindfold, scope=campaign_id, **which)
 
 
 def lift_all(campaign_id: int, sample_ids: list[int]) -> None:

@@ -92,9 +92,11 @@ def short_of_raters(dataset: Dataset, campaigns: list[Campaign]) -> QuerySet[Ite
 
 def time_left(campaign: Campaign, masks_left: int) -> TimeLeft | None:
     """At the recent pace, breaks included. None until there is a pace to go by."""
-    latest = _submissions(campaign).order_by("-pk")[:RECENT]
-    recent = list(latest.values_list("created_at", "active_seconds"))
-    if not masks_left or len(recent) < 3:
+    # With Exists the database reads back from the newest, and sorts nothing.
+    ours = Exists(_turns(campaign).filter(pk=OuterRef("assignment")))
+    latest = Submission.objects.filter(ours).order_by("-pk")[:RECENT]
+    recent = list(latest.values_list("created_at", "active_seconds")) if masks_left else []
+    if len(recent) < 3:
         return None
     now, times = timezone.now(), masks_left / len(recent)
     remaining = min((now - recent[-1][0]).total_seconds() * times, 100 * 365 * 86_400)
@@ -113,7 +115,8 @@ def masks_over_time(campaign: Campaign) -> dict[str, object] | None:
     # Grouped by the start of the time's text: SQLite would call Python for each row's Trunc.
     length = {"Days": 13, "Hours": 16, "Minutes": 19}[unit]
     period = Substr(Cast("created_at", CharField()), 1, length)
-    counts = _submissions(campaign).values_list(period).annotate(Count("pk"))
+    masks = Submission.objects.filter(assignment__in=_turns(campaign))
+    counts = masks.values_list(period).annotate(Count("pk"))
     if not counts:
         return None
     x, y = [0.0], [0]
@@ -125,7 +128,5 @@ def masks_over_time(campaign: Campaign) -> dict[str, object] | None:
     return {"title": "Masks submitted", "x": f"{unit} since the start", "lines": [line]}
 
 
-def _submissions(campaign: Campaign) -> QuerySet[Submission]:
-    return Submission.objects.filter(
-        assignment__campaign=campaign, assignment__is_correction=False, assignment__from_gaze=False
-    )
+def _turns(campaign: Campaign) -> QuerySet[Assignment]:
+    return campaign.assignments.filter(is_correction=False, from_gaze=False)

@@ -1,11 +1,11 @@
 """A campaign's agreement figures, by sample, annotator and situation."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Avg, Count, F, IntegerField, Q, QuerySet, Sum
-from django.db.models.functions import Cast
+from django.db.models import Avg, Count, F, IntegerField, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Cast, Coalesce
 
 from annotation.assessment import ITEM_FIGURES, RATER_FIGURES
 from annotation.models import Assignment, Campaign, Item
@@ -29,13 +29,22 @@ def compared(campaign: Campaign) -> QuerySet[Item]:
 
 
 def by_sample(campaign: Campaign) -> Iterator[Row]:
-    """Worst agreement first."""
+    return described(sample_rows(campaign).iterator())
+
+
+def sample_rows(campaign: Campaign) -> QuerySet[Item, tuple[Any, ...]]:
+    """Worst agreement first. `described` makes them readable."""
+    handed_in = Assignment.objects.filter(item=OuterRef("pk"), status=Status.SUBMITTED)
+    raters = Coalesce(Subquery(handed_in.values("item").annotate(n=Count("pk")).values("n")), 0)
     items = counted_items(campaign.dataset).filter(campaign=campaign)
-    rows = items.annotate(
-        raters=Count("assignments", filter=Q(assignments__status=Status.SUBMITTED))
-    ).order_by(F("agreement").asc(nulls_last=True), "sample__key")
-    fields = ["sample__name", "sample__tagset__text", "state", "raters", *ITEM_FIGURES]
-    for name, text, *rest in rows.values_list(*fields, "truth__method").iterator():
+    rows = items.order_by(F("agreement").asc(nulls_last=True), "sample__key")
+    return rows.values_list(
+        "sample__name", "sample__tagset__text", "state", raters, *ITEM_FIGURES, "truth__method"
+    )
+
+
+def described(rows: Iterable[tuple[Any, ...]]) -> Iterator[Row]:
+    for name, text, *rest in rows:
         values = [name, TagSet.decode(text).get("situation", ""), *rest]
         yield dict(zip(SAMPLE_COLUMNS, values, strict=True))
 

@@ -130,7 +130,7 @@ def _left(
 
 def move_on(finished: Assignment) -> None:
     """The editor shows the next sample at once, so from now on no colleague may take that one."""
-    people.lift(finished.campaign_id, user=finished.user_id, sample=finished.sample_id)
+    people.lift(finished.campaign_id, user_id=finished.user_id, sample_id=finished.sample_id)
     following = first(_next_in_hand(finished.user_id, finished.campaign_id, count=1))
     if following and following.started_at is None:
         _start(following)

@@ -244,7 +244,8 @@ def get_quality(request: MemberRequest, campaign_id: int) -> Any:
 @area.route("GET /campaigns/{id:campaign_id}/quality/samples", REVIEWER, Page[SampleQuality])
 def list_sample_quality(request: MemberRequest, campaign_id: int, paging: Query[Paging]) -> Any:
     """Worst agreement first."""
-    return paging.of(request, list(quality.by_sample(find_campaign(request.dataset, campaign_id))))
+    rows = quality.sample_rows(find_campaign(request.dataset, campaign_id))
+    return paging.of(request, rows, quality.described)
 
 
 @area.route("GET /campaigns/{id:campaign_id}/quality/{slug:name}.csv", REVIEWER, CSV)

@@ -107,8 +107,7 @@ def submit(assignment: Assignment, write: Write) -> Draft:
         mask = submissions.store_drawn(assignment, labels)
         with transaction.atomic():
             draft = _updated(assignment, write)
-            repeat = draft.submitted and assignment.status == Assignment.Status.SUBMITTED
-            if not repeat:
+            if not (draft.submitted and _is_submitted(assignment)):
                 if draft.runs != write.runs:
                     raise UserError("The mask was changed after you submitted it. Submit it again.")
                 seconds = max(draft.seconds - assignment.active_seconds, 0)
@@ -119,6 +118,11 @@ def submit(assignment: Assignment, write: Write) -> Draft:
         with transaction.atomic():
             _store(_updated(assignment, write))
         raise
+
+
+def _is_submitted(assignment: Assignment) -> bool:
+    """Read afresh, since a repeat may have waited for the lock while the first went in."""
+    return Assignment.objects.filter(pk=assignment.pk, status=Assignment.Status.SUBMITTED).exists()
 
 
 @prepared

@@ -22,13 +22,17 @@ ROW = 7
 @dataset_view(Role.ANNOTATOR)
 def labelling(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     queue.recover(dataset)
-    own = request.user.assignments.filter(campaign__dataset=dataset, is_correction=False)
-    own = own.filter(sample__archived=False).select_related("latest").order_by("-touched_at")
+    listed = list(campaigns.listed(dataset))
+    own = Assignment.objects.filter(user=request.user, campaign__in=listed, is_correction=False)
+    own = own.filter(sample__archived=False).order_by("-touched_at").select_related("latest")
     returned = list(own.filter(status=Status.RETURNED).prefetch_related("comments")[:50])
+    # Chosen by id first, since sorting thousands of whole rows is slow.
+    latest = own.filter(status=Status.SUBMITTED).values_list("pk", flat=True)[: 2 * ROW]
+    recent = Assignment.objects.filter(pk__in=latest).select_related("latest")
     context: dict[str, Any] = {
-        "cards": cards_of(request, list(campaigns.listed(dataset))),
+        "cards": cards_of(request, listed),
         "returned": list(zip(returned, _own_tiles(request, returned), strict=True)),
-        "recent": _own_tiles(request, list(own.filter(status=Status.SUBMITTED)[: 2 * ROW])),
+        "recent": _own_tiles(request, list(recent.order_by("-touched_at"))),
     }
     if request.is_reviewer:
         accepted = progress.counted_items(dataset).filter(campaign__dataset=dataset, state="done")

@@ -1,11 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from annotation import campaigns, queue
+from annotation import campaigns, merging, queue
 from annotation.submissions import submit
 from datasets import truth
 from datasets.formats.masks import decode_mask
 from datasets.models import Mask
+from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job
 from msod_site.storage import blobs
 from tests.annotation.team import label_all, label_next
@@ -58,12 +61,30 @@ def test_raters_who_all_see_nothing_make_an_empty_ground_truth(dataset, start, t
     assert set(campaign.assignments.values_list("sensitivity", "specificity")) == {(None, 1)}
 
 
-def test_one_routine_job_serves_many_submissions(start, team):
-    campaign = start(30, raters=2)
+def test_one_routine_job_serves_many_submissions(start, team, monkeypatch):
+    monkeypatch.setattr(merging, "CHUNK", 2)
+    campaign = start(5, raters=2)
     for user in team[:2]:
         label_all(campaign, user, box())
     [job] = run_queued_jobs()
-    assert (job.routine, job.queue, job.result) == (True, "short", {"samples": 30})
+    assert (job.routine, job.queue, job.result) == (True, "short", {"samples": 5})
+
+
+def test_the_job_stays_while_masks_keep_arriving(start, team, monkeypatch):
+    campaign, progress = start(3, raters=1), JobContext.progress
+    label_next(campaign, team[0], box())
+    arriving = [team[1]]
+
+    def while_it_merges(job, *details):
+        progress(job, *details)
+        if arriving:
+            label_next(campaign, arriving.pop(), box())
+
+    monkeypatch.setattr(JobContext, "progress", while_it_merges)
+    pause = SimpleNamespace(sleep=lambda _: label_next(campaign, team[2], box()))
+    monkeypatch.setattr(merging, "time", pause)
+    [job] = run_queued_jobs()
+    assert job.result == {"samples": 3}
 
 
 def test_low_agreement_goes_to_review_until_the_threshold_is_lowered(dataset, start, team):

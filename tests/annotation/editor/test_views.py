@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
 from annotation import queue, review
-from annotation.editor import runs
+from annotation.editor import drafts, runs
 from annotation.editor.urls import of_assignment
 from annotation.models import Draft, Submission
 from annotation.submissions import submit
@@ -101,6 +101,20 @@ def test_a_repeated_submission_counts_once_and_a_revision_adds_only_its_own_time
     tab.write("submit", box(left=0), seconds=30)
     recorded = Submission.objects.order_by("pk").values_list("active_seconds", "aids")
     assert list(recorded) == [(20, ["sam", "wand"]), (10, ["sam", "wand"])]
+
+
+def test_a_repeat_that_was_read_before_the_first_went_in_counts_once(tab, assignment):
+    tab.write("submit")
+    version = drafts.Version("tab", 2)
+    drafts.submit(assignment, drafts.Write(runs.encode(box()), "", [], 5, version, version, []))
+    assert Submission.objects.count() == 1
+
+
+def test_a_submission_that_later_changes_overtook_hands_in_neither_mask(tab):
+    tab.write(labels=box(left=0), count=2)
+    assert "Submit it again" in tab.write("submit", count=1).json()["error"]
+    assert Draft.objects.get().runs == runs.encode(box(left=0))
+    assert not Submission.objects.exists()
 
 
 def test_the_draft_survives_a_submission_that_is_turned_down(tab, dataset):
