@@ -94,7 +94,7 @@ def _open(browser: Browser, site: Site, assignment: Assignment) -> Page:
     page.add_init_script(_RECORD)
     page.wait_for_timeout(2000)  # A new window's own start-up is no part of loading the page.
     page.goto(site.url + _url(assignment))
-    page.wait_for_function("editableAt.length")
+    page.wait_for_function("() => editableAt.length")
     return page
 
 
@@ -122,7 +122,7 @@ def _next_image(
             driving.draw_stroke(page, (np.array([(0.2, 0.3), (0.7, 0.6)]) * size).tolist(), 120)
             page.wait_for_timeout(2000)
             page.keyboard.press("Control+Enter")
-            page.wait_for_function(f"editableAt.length > {done}", polling=250)
+            page.wait_for_function(f"() => editableAt.length > {done}", polling=250)
             taken.append(page.evaluate("editableAt.at(-1) - pressedAt"))
     name = f"Submit to next editable image, {size[0]}x{size[1]} (median)"
     return at_most(name, float(np.median(taken)), goal, "ms", baseline)
