@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import BigIntegerField, Exists, OuterRef, TextField
 from django.db.models.functions import Cast, Coalesce
 
-from datasets.models import TagSet, Version
+from datasets.models import Entry, TagSet, Version
 from datasets.versions.leaks import main_file
 
 KINDS = {
@@ -85,22 +85,17 @@ def compare(old: Version, new: Version) -> list[Change]:
 
 def _sides(version: Version, other: Version) -> dict[str, Side]:
     """Without the entries that name the very same rows in both, which are usually nearly all."""
-    held = {
-        f"{field}_or_0": Coalesce(field, 0, output_field=BigIntegerField())
-        for field in ("ground_truth", "fixations")
-    }
+    truth = Coalesce("ground_truth", 0, output_field=BigIntegerField())
+    held = {"truth": truth, "gaze": Coalesce("fixations", 0, output_field=BigIntegerField())}
     columns = ("name", "subset", "revision", "tagset", *held)
     twins = other.entries.alias(**held).filter(**{name: OuterRef(name) for name in columns})
+    differing = version.entries.annotate(**held).exclude(Exists(twins)).values("pk")
     # The spec comes as text, since most are unchanged and need not be parsed.
-    rows = (
-        version.entries.annotate(**held)
-        .exclude(Exists(twins))
-        .values_list(
-            *("name", "sample", "subset", "tagset__text", "revision"),
-            Cast("revision__spec", TextField()),
-            *("ground_truth__mask", "ground_truth__mask__sha256"),
-            *("fixations__frozen_sha256", "fixations__sigma", "fixations__count"),
-        )
+    rows = Entry.objects.filter(pk__in=differing).values_list(
+        *("name", "sample", "subset", "tagset__text", "revision"),
+        Cast("revision__spec", TextField()),
+        *("ground_truth__mask", "ground_truth__mask__sha256"),
+        *("fixations__frozen_sha256", "fixations__sigma", "fixations__count"),
     )
     return {row[0]: Side._make(row[1:]) for row in rows}
 
