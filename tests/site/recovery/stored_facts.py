@@ -6,11 +6,13 @@ from django.db import transaction
 from django.test import Client
 
 from annotation.models import Submission
+from annotation.models.gaze import Viewing
 from datasets import truth
 from datasets.formats.exports import contents
 from datasets.models import Sample, Version
 from datasets.versions import manifest
-from modeling.models import Evaluation
+from modeling.catalogue import open_model
+from modeling.models import Evaluation, TrainedModel
 from msod_site.accounts.models import User
 from tests.factories import PASSWORD
 
@@ -46,19 +48,21 @@ def _hash(version):
 
 def tell():
     version, evaluation = Version.objects.get(), Evaluation.objects.get()
-    samples = list(Sample.objects.order_by("name"))
+    model, samples = TrainedModel.objects.get(), list(Sample.objects.order_by("name"))
     assert _hash(version) == version.hash
     admin, client = User.objects.get(username="admin"), Client(SERVER_NAME="localhost")
     with transaction.atomic():
         assert admin.check_password(PASSWORD)
         client.force_login(admin)
-        for row in (version.dataset, version, evaluation, *samples):
+        for row in (version.dataset, version, evaluation, model.run, *samples):
             assert client.get(row.get_absolute_url()).status_code == 200, row
         transaction.set_rollback(True)
     facts = {
         "hash": version.hash,
         "samples": list(map(_sample, samples)),
         "submissions": Submission.objects.count(),
+        "viewings": {str(each): each.rows().tolist() for each in Viewing.objects.all()},
+        "predicted": [round(open_model(model).predict(s.revision.scene()).mean()) for s in samples],
         "audit": version.dataset.audit.count(),
         "mae": evaluation.overall["mae"],
     }

@@ -10,6 +10,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from tests.live import msod
 
 ARCHIVE = Path(__file__).with_name("home-0.1.tar.xz")
@@ -23,7 +25,8 @@ def unpack(home):
 
 
 def expected():
-    return json.loads(FACTS.read_text())
+    facts = json.loads(FACTS.read_text())
+    return facts | {"predicted": pytest.approx(facts["predicted"], abs=1)}
 
 
 def facts_of(home, settings=None):
@@ -35,20 +38,22 @@ def facts_of(home, settings=None):
 
 def _fill(folder):
     import numpy as np
+    from django.core.management import call_command
     from django.db import connection
 
     from annotation.campaigns import create_campaign
-    from datasets import gaze_sets, truth
+    from datasets import truth
     from datasets.catalogue import create_dataset
-    from datasets.formats.fixations import Fixations
     from datasets.importing import batches
     from datasets.importing.rule import Rule
     from datasets.models import Import, Mask, Revision, Role, Sample
     from modeling.evaluating.launch import start_evaluation
     from modeling.evaluating.methods import Method
     from msod_site.jobs import foreground
+    from tests.annotation.gaze.looks import write_export
     from tests.annotation.team import label_all
     from tests.factories import add_sample, box, freeze, person, run_queued_jobs, save, texture
+    from tests.modeling.rows import train
 
     dataset = create_dataset("orchard", "Generated scenes and simulated raters")
     create_dataset("deleted").delete()
@@ -74,15 +79,34 @@ def _fill(folder):
     run_queued_jobs()
     corrected = truth.store_mask(rgb, box(size=24), Mask.Origin.DRAWN, admin)
     truth.set_ground_truth(corrected, "corrected", note="Larger", user=admin)
-    columns = (["P1", "P2"], [20.5, 30.0], [20.0, 25.5], [0.0, 0.0], [200.0, 350.0])
-    gaze_sets.set_fixations(rgb, Fixations(*map(np.array, columns)), 4)
+    looks = [("P1", "pair.png", 20.5, 20.0, 200), ("P2", "pair.png", 30.0, 25.5, 350)]
+    call_command("gaze", write_export(folder / "gaze.csv", looks), dataset="orchard")
 
-    start_evaluation(Method(detector="ft"), freeze(dataset, "0:0:1"))
+    version = freeze(dataset, members={"pair": "train", "Äpfel": "test", "cube": "test"})
+    _coarsen(train("quick", version))
+    start_evaluation(Method(detector="ft"), version)
     assert all(job.status == "done" for job in run_queued_jobs())
     assert Revision.objects.count() == 3
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")
     connection.close()
+
+
+def _coarsen(model):
+    """One bit of each weight is enough here, and keeps the archive small."""
+    import numpy as np
+    from safetensors import safe_open
+    from safetensors.numpy import save
+
+    from msod_site.storage import blobs
+
+    with safe_open(blobs.local_path(model.sha256), "numpy") as file:
+        tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+        coarse = {name: np.sign(w) * np.abs(w).mean() for name, w in tensors.items() if w.ndim > 1}
+        data = save(tensors | coarse, file.metadata())
+    blobs.delete(model.sha256)
+    model.sha256 = blobs.put_bytes(data)
+    model.save()
 
 
 def _anonymous(entry):
