@@ -68,7 +68,7 @@ def _drawn(shape: Shape, rater: int) -> np.ndarray:
     """A simulated rater's wavy outline of one object."""
     rng, angles = np.random.default_rng(rater), np.linspace(0, 2 * np.pi, 400)
     waves = sum(np.sin(turns * angles + rng.uniform(0, 7)) / turns for turns in range(2, 12))
-    reach = 0.3 + 0.02 * waves
+    reach = 0.3 + 0.02 * np.asarray(waves)
     corners = np.column_stack([np.cos(angles), np.sin(angles)]) * reach[:, None] + 0.5
     return cv2.fillPoly(np.zeros(shape, np.uint8), [(corners * shape[::-1]).astype(np.int32)], (1,))
 
