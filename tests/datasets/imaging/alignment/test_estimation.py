@@ -76,12 +76,12 @@ def test_slight_keystone_is_doubted_unless_perspective_is_expected(scene):
 @pytest.mark.parametrize(
     "other",
     [
-        make_scene("normal", 4).nir,
-        np.zeros((480, 640), np.uint8),
-        np.full((480, 640), 200, np.uint8),
-        np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8),
+        make_scene("normal", 4, height=240, width=320).nir,
+        np.zeros((240, 320), np.uint8),
+        np.full((240, 320), 200, np.uint8),
+        np.random.default_rng(0).integers(0, 256, (240, 320), np.uint8),
         np.zeros((1, 1), np.uint8),
-        np.random.default_rng(0).integers(0, 256, (33, 3000), np.uint8),
+        np.random.default_rng(0).integers(0, 256, (33, 1000), np.uint8),
     ],
 )
 def test_views_that_share_nothing_are_left_unaligned(scene, other):
