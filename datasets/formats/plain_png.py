@@ -7,6 +7,7 @@ times as long as zlib-ng to inflate, and four times as long to deflate.
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -32,14 +33,26 @@ def encode_labels(labels: np.ndarray) -> bytes:
     )
 
 
-def encode_binary(labels: np.ndarray) -> bytes:
-    """8-bit grey: 255 wherever a label is not 0."""
-    height, width = labels.shape
-    rows = np.zeros((height, width + 1), np.uint8)
-    np.negative((labels > 0).view(np.uint8), out=rows[:, 1:])
+def decode(data: bytes) -> np.ndarray:
+    """Any PNG of our own. Those of `encode_labels` take the short way."""
+    rows = _rows(data)
+    return imagecodecs.png_decode(data) if rows is None else rows[:, 1:].copy()
+
+
+def binary_rows(data: bytes) -> np.ndarray:
+    """A stored mask as 0 and 255, with a 0 before each row, which is how a PNG holds it."""
+    if (rows := _rows(data)) is None:
+        rows = np.pad(imagecodecs.png_decode(data), ((0, 0), (1, 0)))
+    salient = (rows > 0).view(np.uint8)
+    return np.negative(salient, out=salient)
+
+
+def encode_rows(rows: np.ndarray) -> bytes:
+    """What `binary_rows` gives, as an 8-bit grey PNG."""
+    block: Any = rows.reshape(-1).data  # It takes any buffer, though it is typed for bytes.
     chunks = [
-        b"IHDR" + _header(height, width, 1),
-        b"IDAT" + imagecodecs.zlibng_encode(rows.reshape(-1).data, level=2),
+        b"IHDR" + _header(len(rows), rows.shape[1] - 1, 1),
+        b"IDAT" + imagecodecs.zlibng_encode(block, level=2),
         b"IEND",
     ]
     return _SIGNATURE + b"".join(
@@ -47,18 +60,17 @@ def encode_binary(labels: np.ndarray) -> bytes:
     )
 
 
-def decode(data: bytes) -> np.ndarray:
-    """Any PNG of our own. Those of the two encoders above take the short way."""
+def _rows(data: bytes) -> np.ndarray | None:
+    """Each opens with its filter's number. None unless it is plain grey and those are all 0."""
     width, height = int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
-    if is_plain(data, height, width, 1):
-        packed = b"".join(body for kind, body in _chunks(data) if kind == b"IDAT")
-        # Each row opens with its filter's number, and the first row's is cheap to look at.
-        if zlib.decompressobj().decompress(packed, 1) == b"\0":
-            block = imagecodecs.zlibng_decode(packed, out=height * (width + 1))
-            rows = np.frombuffer(block, np.uint8).reshape(height, width + 1)
-            if not rows[:, 0].any():
-                return rows[:, 1:].copy()
-    return imagecodecs.png_decode(data)
+    if not is_plain(data, height, width, 1):
+        return None
+    packed = b"".join(body for kind, body in _chunks(data) if kind == b"IDAT")
+    if zlib.decompressobj().decompress(packed, 1) != b"\0":
+        return None
+    block = imagecodecs.zlibng_decode(packed, out=height * (width + 1))
+    rows = np.frombuffer(block, np.uint8).reshape(height, width + 1)
+    return None if rows[:, 0].any() else rows
 
 
 def _header(height: int, width: int, channels: int) -> bytes:

@@ -1,5 +1,6 @@
 """One sample's files, in each layout."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -86,10 +87,11 @@ class SampleWriter:
     def _truth(self, written: Written) -> Iterator[Named]:
         if self.sample.mask is None:
             return
-        labels = decode_mask(stored := self.store.read(self.sample.mask))
-        written.coverage = np.count_nonzero(labels) / labels.size
-        written.objects = coco.objects_in(labels) if self.options.format == "coco" else []
-        yield self._file("gt", plain_png.encode_binary(labels))
+        rows = plain_png.binary_rows(stored := self.store.read(self.sample.mask))
+        written.coverage = np.count_nonzero(rows) / math.prod(self.shape)
+        if self.options.format == "coco":
+            written.objects = coco.objects_in(decode_mask(stored))
+        yield self._file("gt", plain_png.encode_rows(rows))
         if self._wants("objects"):
             yield self._file("objects", stored)
         if self._wants("soft-maps") and self.sample.soft_map:
@@ -99,10 +101,10 @@ class SampleWriter:
         """One mask is in memory at once. The others are kept as bits, for their agreement."""
         packed = []
         for rater, sha256 in self.sample.raters.items():
-            labels = decode_mask(self.store.read(sha256))
-            packed.append(np.packbits(labels))
+            rows = plain_png.binary_rows(self.store.read(sha256))
+            packed.append(np.packbits(rows))
             if self._wants("raters"):
-                yield self._file(rater, plain_png.encode_binary(labels))
+                yield self._file(rater, plain_png.encode_rows(rows))
         written.agreement = mean_pairwise_iou(packed)
 
     def _gaze(self) -> Iterator[Named]:

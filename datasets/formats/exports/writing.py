@@ -21,6 +21,7 @@ from msod_site.reporting import Reporter
 from msod_site.tables import csv_text
 
 CHECKSUMS = "SHA256SUMS"
+_SMALL_PIXELS = 2**19
 _FIXED_COLUMNS = ("name", "subset")
 
 
@@ -43,7 +44,8 @@ def export_files(
     np.empty(2**24, np.uint8)
     written: list[Written] = []
     checksums: dict[str, str] = {}
-    for one, files in in_threads(write, samples):
+    each = in_threads if _is_heavy(samples, options) else map
+    for one, files in each(write, samples):
         written.append(one)
         reporter.progress(len(written), len(samples), f"Writing {one.sample.name}")
         yield from (file for file in files if file.path not in checksums)
@@ -54,6 +56,12 @@ def export_files(
     yield from closing
     yield File.of(CHECKSUMS, "".join(f"{checksums[path]}  {path}\n" for path in sorted(checksums)))
     yield manifest
+
+
+def _is_heavy(samples: Sequence[FrozenSample], options: Options) -> bool:
+    """A small mask is many short calls, on which threads gain less than they cost."""
+    largest = max((one.spec["height"] * one.spec["width"] for one in samples), default=0)
+    return "images" in options.parts or largest > _SMALL_PIXELS or any(one.gaze for one in samples)
 
 
 def write_folder(files: Iterable[File], folder: Path) -> int:

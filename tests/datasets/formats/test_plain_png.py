@@ -16,5 +16,5 @@ def test_the_short_ways_agree_with_pillow(shape):
     Image.fromarray(labels).save(by_pillow := io.BytesIO(), "PNG")
     for data in (plain_png.encode_labels(labels), encode_png(labels), by_pillow.getvalue()):
         assert np.array_equal(plain_png.decode(data), labels)
-    binary = Image.open(io.BytesIO(plain_png.encode_binary(labels // 100)))
-    assert np.array_equal(binary, (labels >= 100) * 255)
+        binary = Image.open(io.BytesIO(plain_png.encode_rows(plain_png.binary_rows(data))))
+        assert np.array_equal(binary, (labels > 0) * 255)
