@@ -114,7 +114,7 @@ def listing_of(files: Sequence[UploadedFile]) -> list[tuple[Any, Any, int]]:
 
 def receive_whole(batch: uploads.Upload, files: Sequence[UploadedFile]) -> None:
     for file in files:
-        if file.name in batch.manifest:
+        if file.name and file.name in batch.manifest:
             uploads.receive(batch, file.name, 0, file.size or 0, file.read)
 
 

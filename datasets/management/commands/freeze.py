@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.core.management.base import CommandParser
+from django.db import transaction
 
 from datasets import tags
 from datasets.catalogue import find_dataset
@@ -67,8 +68,9 @@ class Command(SiteCommand):
         )
         if options["preview"]:
             return preview_freeze(dataset, choices)
-        set_terms(dataset, **{term: options[term] for term in TERMS})
-        job = start_freeze(dataset, **asdict(choices), notes=options["notes"], foreground=True)
+        with transaction.atomic():  # Choices that are refused change no terms.
+            set_terms(dataset, **{term: options[term] for term in TERMS})
+            job = start_freeze(dataset, **asdict(choices), notes=options["notes"], foreground=True)
         return foreground.run(job)
 
     def summary(self, result: dict[str, Any]) -> str:
