@@ -1,6 +1,7 @@
 """Storing a sample's fixations, and making them its current ones."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from django.db import transaction
@@ -32,18 +33,22 @@ def store_fixations(sample: Sample, fixations: Fixations, sigma: float) -> Fixat
 
 
 @transaction.atomic
-def make_current(stored: FixationSet) -> FixationSet:
-    """Save the set, unless the sample's current one says the same. Returns the current one."""
-    row = Sample.objects.filter(pk=stored.sample_id)
-    current = FixationSet.objects.filter(pk__in=row.values("fixations"))
-    if same := current.filter(sha256=stored.sha256, sigma=stored.sigma).first():
-        return same
-    stored.save()
-    row.update(fixations=stored)
-    return stored
+def make_current(sets: Iterable[tuple[Sample, FixationSet | None]]) -> None:
+    """Save each unsaved set as its sample's, unless the sample's current one says the same."""
+
+    def content(stored: FixationSet | None) -> tuple[str, float] | None:
+        return (stored.sha256, stored.sigma) if stored else None
+
+    changed = [(sample, new) for sample, new in sets if content(new) != content(sample.fixations)]
+    FixationSet.objects.bulk_create(new for _, new in changed if new)
+    for sample, new in changed:
+        sample.fixations = new
+    Sample.objects.bulk_update([sample for sample, _ in changed], ["fixations"], 200)
 
 
 def set_fixations(sample: Sample, fixations: Fixations, sigma: float) -> FixationSet:
     """Replace the sample's fixations. `sigma` is the density map's, in pixels of the sample."""
-    sample.fixations = current = make_current(store_fixations(sample, fixations, sigma))
-    return current
+    sample.refresh_from_db(fields=["fixations"])
+    make_current([(sample, store_fixations(sample, fixations, sigma))])
+    assert sample.fixations is not None
+    return sample.fixations

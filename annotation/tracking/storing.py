@@ -115,7 +115,7 @@ def _commit(
     bulk.save_columns(changes.changed, ["sample", "values", "degree"])
     for viewing in changes.emptied:
         viewing.delete()
-    _make_current(sets)
+    gaze_sets.make_current(sets)
     counts = plan.mapped.counts()
     return {
         "format": recording.format,
@@ -132,17 +132,6 @@ def _commit(
         "warnings": plan.warnings(),
         "unmatched_stimuli": sum(sample is None for sample in plan.samples.values()),
     }
-
-
-def _make_current(sets: list[tuple[Sample, FixationSet | None]]) -> None:
-    def content(stored: FixationSet | None) -> tuple[str, float] | None:
-        return (stored.sha256, stored.sigma) if stored else None
-
-    changed = [(sample, new) for sample, new in sets if content(new) != content(sample.fixations)]
-    FixationSet.objects.bulk_create(new for _, new in changed if new)
-    for sample, new in changed:
-        sample.fixations = new
-    bulk.save_columns([sample for sample, _ in changed], ["fixations"])
 
 
 def _count(viewings: list[Viewing]) -> int:
