@@ -1,7 +1,7 @@
-"""Simulated Tobii Pro Lab exports of any size, with one row for each gaze sample."""
+"""Simulated trackers' exports of any size."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ def write_pro_lab(
     shown: tuple[int, int] = (1440, 1080),
     encoding: str = "utf-8",
 ) -> Written:
-    """Add observers until the file has `size` bytes. Each sees every stimulus, centred."""
+    """A row for each gaze sample, to `size` bytes. Each observer sees every stimulus, centred."""
     rng = np.random.default_rng(0)
     fixations = total = observers = 0
     with path.open("w", encoding=encoding, newline="\r\n") as file:
@@ -70,3 +70,27 @@ def _events(
             yield "".join(f"{next(clock)}\t{fixation}" for _ in range(samples)), duration
             saccade = f"{who}\t{media}\tSaccade\t30\t{index}\t\t\n"
             yield "".join(f"{next(clock)}\t{saccade}" for _ in range(9)), 0
+
+
+def write_raw_samples(path: Path, minutes: float) -> None:
+    """Tobii's SDK at 300 Hz: noisy fixations, with a blink after every tenth."""
+    rng, samples = np.random.default_rng(0), round(minutes * 60e6 / SAMPLE_US)
+    lengths = rng.integers(40, 140, samples // 40 + 1)
+    gaze = rng.beta(4, 4, (len(lengths), 2)).repeat(lengths, 0)[:samples]
+    gaze += rng.normal(0, 0.003, gaze.shape)
+    for end in lengths.cumsum()[9::10]:
+        gaze[end : end + rng.integers(10, 50)] = -1
+    rows = np.column_stack([np.arange(samples) * SAMPLE_US, gaze])
+    np.savetxt(path, rows, "%d\t%.4f\t%.4f", header="Time\tLGazePos2dx\tLGazePos2dy", comments="")
+
+
+def write_study(
+    path: Path, observers: Sequence[str], stimuli: Sequence[str], shape: tuple[int, int]
+) -> None:
+    """A plain table of fixations, in pixels of images of this height and width."""
+    rng, lines = np.random.default_rng(0), ["observer,image,x,y,duration_ms\n"]
+    for observer, name in product(observers, stimuli):
+        points = (rng.beta(4, 4, (FIXATIONS_A_SHOWING, 2)) * shape[::-1]).tolist()
+        looks = zip(points, rng.integers(120, 450, FIXATIONS_A_SHOWING).tolist(), strict=True)
+        lines += [f"{observer},{name}.png,{x:.1f},{y:.1f},{ms}\n" for (x, y), ms in looks]
+    path.write_text("".join(lines))
