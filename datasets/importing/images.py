@@ -46,8 +46,8 @@ def read_images(source: Source, outcome: Outcome) -> Views | None:
         _carry_alignment(item.known.revision, outcome, views)
     kept = item.known.revision.originals if item.known else []
     outcome.originals = [file for file in kept if file["slot"] not in files]
-    for role, path in files.items():
-        outcome.originals.append(original := source.original(item, role, path))
+    for role, name in files.items():
+        outcome.originals.append(original := source.original(item, role, name))
         views.spec["files"][role if role in views.spec["files"] else "rgbn"] = original["sha256"]
     return views
 
