@@ -72,15 +72,19 @@ def _checked_header(path: Path) -> dict[str, Any]:
     return header | {"settings": dict(header["settings"], forms=forms)}
 
 
-def start_trying(model: TrainedModel, uploads: Sequence[Upload], user: User | None = None) -> Job:
-    """Queue predictions for a few images, pairs or cubes. They join no dataset."""
+def start_trying(
+    model: TrainedModel, dataset: Dataset, uploads: Sequence[Upload], user: User | None = None
+) -> Job:
+    """Queue predictions for a few images, pairs or cubes. They only show in the `dataset`."""
     authorise(user, models=[model])
-    params = {"model_id": model.pk, "files": _store(uploads)}
+    params = {"model_id": model.pk, "dataset_id": dataset.pk, "files": _store(uploads)}
     datasets = list(model.run.job.datasets.all())
     return start_job(datasets, TRY, f"Try {model}", params, user=user, routine=True)
 
 
-def try_files(job: JobContext, model_id: int, files: list[dict[str, str]]) -> dict[str, Any]:
+def try_files(
+    job: JobContext, model_id: int, dataset_id: int, files: list[dict[str, str]]
+) -> dict[str, Any]:
     model = TrainedModel.objects.get(pk=model_id)
     job.progress(0, 1, "Loading the model")
     predictor = open_model(model)
@@ -101,7 +105,7 @@ def try_files(job: JobContext, model_id: int, files: list[dict[str, str]]) -> di
                 pictures["map"] = predictor.predict(scene)
             stored = {part: blobs.put_bytes(encode_png(each)) for part, each in pictures.items()}
             scenes.append({"name": name, "pictures": stored})
-    url = reverse("modeling:tried", args=[model.run.dataset_id, job.job.pk])
+    url = reverse("modeling:tried", args=[dataset_id, job.job.pk])
     return {"scenes": scenes, "url": url}
 
 

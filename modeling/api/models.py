@@ -67,7 +67,7 @@ def download_weights(request: MemberRequest, model_id: int) -> Any:
 def try_model(request: MemberRequest, model_id: int, files: File[list[UploadedFile]]) -> Any:
     """On a few images, pairs or cubes, which join no dataset. The result lists the `scenes`."""
     named: Any = [(file.name or "", file) for file in files]
-    return uploads.start_trying(_model(request, model_id), named, request.user)
+    return uploads.start_trying(_model(request, model_id), request.dataset, named, request.user)
 
 
 @area.route("GET /predictions/{id:job_id}/{id:index}/{slug:view}", ADMIN, PNG)

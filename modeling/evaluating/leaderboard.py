@@ -145,16 +145,20 @@ def results_table(evaluations: Sequence[Evaluation]) -> Table:
     """A few metrics of any evaluations, on any versions, done or not."""
     done = [each.overall for each in evaluations if each.overall]
     keys = [key for key in _BRIEF if any(summary[key] is not None for summary in done)]
+    # Rivals on one version stand under a heading that names it. One method's results don't.
+    are_rivals = len({e.data for e in evaluations}) == 1 < len({e.method.name for e in evaluations})
 
     def row(evaluation: Evaluation) -> Row:
         summary = evaluation.overall or {}
         images = summary.get("images") or evaluation.job.get_status_display()
         cells = [Cell(images, format=",d"), *(Cell(summary.get(key)) for key in keys)]
-        return _row(evaluation, cells)._replace(label=str(evaluation))
+        label = evaluation.label if are_rivals else str(evaluation)
+        return _row(evaluation, cells)._replace(label=label)
 
     columns = [Column("Images"), *map(Column.of, keys)]
     source = Source.of(dict.fromkeys(each.version for each in evaluations), keys)
-    return Table("Results", columns, [row(each) for each in evaluations], source, "Evaluation")
+    heading = "Method" if are_rivals else "Evaluation"
+    return Table("Results", columns, [row(each) for each in evaluations], source, heading)
 
 
 def curves_of(evaluations: Iterable[Evaluation], tag: Tag | None = None) -> list[Curve]:

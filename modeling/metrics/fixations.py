@@ -161,7 +161,7 @@ class MaskPool:
 
 def _spread(counts: np.ndarray, shape: Shape) -> np.ndarray:
     """Counts moved to another grid, with about the same total."""
-    resized = cv2.resize(counts, shape[::-1], interpolation=cv2.INTER_AREA)
+    resized: np.ndarray = cv2.resize(counts, shape[::-1], interpolation=cv2.INTER_AREA)
     resized *= counts.size / resized.size
     return resized
 

@@ -113,7 +113,7 @@ class FrozenDINOv2:
         with self._undamaged():
             config = json.loads((folder / "config.json").read_bytes())
             names = ("hidden_size", "num_attention_heads", "num_hidden_layers")
-            width, heads, blocks = (config[name] for name in names)
+            width, heads, blocks = (int(config[name]) for name in names)
             self._weights = load_file(folder / "model.safetensors")
         self.layout = Layout(width, heads, blocks, unfrozen)
         with (folder / "model.safetensors").open("rb") as file:
@@ -178,7 +178,7 @@ class FrozenDINOv2:
     def _undamaged(self) -> Iterator[None]:
         try:
             yield
-        except (KeyError, RuntimeError, SafetensorError, ValueError) as error:
+        except (KeyError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
             raise UserError(
                 f"The weights in {self.folder} are damaged, or are not DINOv2's."
             ) from error

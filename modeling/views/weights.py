@@ -51,7 +51,7 @@ def upload(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 @dataset_view(Role.ADMIN, "POST")
 def try_it(request: MemberRequest, dataset: Dataset, run_id: int) -> HttpResponse:
     files = [(file.name or "", file) for file in request.FILES.getlist("files")]
-    job = uploads.start_trying(_model(request, dataset, run_id), files, request.user)
+    job = uploads.start_trying(_model(request, dataset, run_id), dataset, files, request.user)
     return redirect(follow_url(dataset, job))
 
 
