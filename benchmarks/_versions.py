@@ -30,7 +30,7 @@ def large_dataset(name: str, size: int) -> None:
 def rated_dataset(name: str, size: int, raters: int) -> None:
     """Simulated raters draw different ragged outlines, and each sample has a merged one."""
     samples = _samples(name, size)
-    people = [person(f"simulated-{number}") for number in range(raters)]
+    people = [person(f"simulated-{name}-{number}") for number in range(raters)]
 
     def draw(sample: Sample) -> list[Mask]:
         rng = np.random.default_rng(sample.pk)
