@@ -23,7 +23,7 @@ def pairs(request: MemberRequest, dataset: Dataset) -> HttpResponse:
     scenes += [("new", "similar", number) for number in range(TO_LABEL)]
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as archive:
-        for seed, (prefix, situation, number) in enumerate(scenes):
+        for seed, (prefix, situation, number) in enumerate(scenes, 2):
             scene = make_scene(situation, seed, height=240, width=320)
             stem = f"{scene.setting}/{prefix}_{number + 1:02d}"
             archive.writestr(f"{stem}_rgb.jpg", encode_jpeg(scene.rgb, 95))
