@@ -35,7 +35,9 @@ FINDINGS = """async (element, only) => {
         .flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}: `
             + [...node.any, ...node.all, ...node.none].map((check) => check.message)[0]));
 }"""
-UNSETTLED = "body[data-state=loading], .htmx-request, [data-chart]:empty"
+UNSETTLED = """body[data-state=loading], .htmx-request, [data-chart]:empty,
+    #reference:not(:has(.opblock-tag))"""
+API_REFERENCE = "/api/v1/docs"  # The whole API is one route in the URL configuration.
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
 
@@ -136,5 +138,5 @@ def test_no_page_has_a_serious_finding(problems_of, states, admin, client_of):
     empty = {"dataset_id": create_dataset("empty").pk, "own": states[0]["own"], "recipe": "quick"}
     urls = pages(client, [*states, empty])
     assert len(urls) > 50
-    found += problems_of(client, urls)
+    found += problems_of(client, [*urls, API_REFERENCE])
     assert not found, "\n".join(found)
