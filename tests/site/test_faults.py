@@ -74,7 +74,7 @@ def none_lost(savers):
 @contextmanager
 def between_writes():
     """SQLite can't take its lock back from a frozen process, so freeze one that has none."""
-    with transaction.atomic(), closing(sqlite3.connect(services.BROKER_FILE, 60)) as broker:
+    with transaction.atomic(), closing(sqlite3.connect(services.BROKER_FILE, timeout=60)) as broker:
         broker.execute("BEGIN EXCLUSIVE")
         yield
 
