@@ -9,7 +9,6 @@ from django.urls import URLResolver, get_resolver, reverse
 from annotation.campaigns import create_campaign
 from annotation.tracking import batches
 from datasets import members, truth
-from datasets.activity import start_job
 from datasets.models import Import, Mask, Role
 from modeling.evaluating.launch import start_evaluations
 from modeling.evaluating.methods import Method
@@ -46,7 +45,7 @@ def make_world(dataset, annotator, reviewer, admin):
     own = {user.username: label_next(campaign, user, box()) for user in team}
     run_queued_jobs()
     version, picture = freeze(dataset, "0:0:1"), blobs.put_bytes(b"picture")
-    job = start_job([dataset], "never.run", "A job", {})
+    job = routes.cancelled_job(dataset)
     run = Run.objects.create(job=job, dataset=dataset, recipe="quick", source=version, settings={})
     model = TrainedModel.objects.create(
         name="m", kind="saliency", run=run, settings={}, outcome={"steps": 1}
@@ -85,7 +84,6 @@ def make_world(dataset, annotator, reviewer, admin):
 def add_results(world, scratch):
     """The arguments of the endpoints, which need finished work too."""
     dataset, admin = world["dataset"], world["admin"]
-    Job.objects.filter(function="never.run", status="queued").update(status="cancelled")
     Evaluation.objects.all().delete()
     methods = [Method(detector="ft", mode=mode) for mode in ("rgb", "rgbn")]
     first, second = start_evaluations(methods, world["version"])

@@ -5,6 +5,9 @@ Each module here has `ROUTES`, and may have `rows(world)`, which returns more ar
 
 from typing import NamedTuple
 
+from datasets.activity import start_job
+from msod_site.jobs import lifecycle
+
 VISITORS = ["anonymous", "outsider", "annotator", "reviewer", "admin"]
 ANYONE, SIGNED_IN, ANNOTATOR, REVIEWER, ADMIN, SITE_ADMIN = range(6)
 
@@ -17,3 +20,10 @@ class Rule(NamedTuple):
     query: str = ""
     args: dict[str, str] = {}
     """Arguments to take from `world` under another name."""
+
+
+def cancelled_job(dataset):
+    """For a row that must name a job."""
+    job = start_job([dataset], "never.run", "A job", {})
+    lifecycle.cancel(job)
+    return job

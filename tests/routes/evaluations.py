@@ -1,10 +1,9 @@
-from datasets.activity import start_job
 from datasets.formats.images import encode_png
 from modeling.models import Evaluation
 from msod_site.storage import blobs
 from tests.factories import box
 from tests.modeling.evaluating.support import gaze_at
-from tests.routes import ADMIN, REVIEWER, Rule
+from tests.routes import ADMIN, REVIEWER, Rule, cancelled_job
 
 ROUTES = {
     "modeling:evaluate": Rule(ADMIN, ADMIN),
@@ -23,7 +22,7 @@ ROUTES = {
 
 
 def rows(world):
-    version, job = world["version"], start_job([world["dataset"]], "never.run", "A job", {})
+    version, job = world["version"], cancelled_job(world["dataset"])
     evaluation = Evaluation.objects.create(job=job, model=world["model"], version=version)
     version.entries.update(fixations=gaze_at(world["sample"], box()))
     picture = blobs.put_bytes(encode_png(box()))
