@@ -49,6 +49,8 @@ class Dataset(DatasetSummary):
 class NewDataset(In):
     name: str
     description: str = ""
+    synthetic: bool = False
+    """Its pictures are generated. Its tables and exports will say so."""
 
 
 class DatasetChange(In):
@@ -88,7 +90,7 @@ def list_datasets(request: MemberRequest, paging: Query[Paging]) -> Any:
 
 @area.route("POST", Need("a site admin", _require_site_admin), Dataset, 201)
 def create_dataset(request: MemberRequest, body: NewDataset) -> Any:
-    made = catalogue.create_dataset(body.name, body.description, user=request.user)
+    made = catalogue.create_dataset(**body.model_dump(), user=request.user)
     return _whole(request, made.pk)
 
 

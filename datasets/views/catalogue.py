@@ -30,6 +30,12 @@ class DatasetForm(forms.Form):
     description = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
 
 
+class NewForm(DatasetForm):
+    synthetic = forms.BooleanField(
+        required=False, help_text="Its pictures are generated. Its tables and exports will say so."
+    )
+
+
 class SettingsForm(DatasetForm):
     protocol = _term("How it was captured and labelled.", 4)
     licence = _term("Such as CC BY 4.0, or its address.", 1)
@@ -54,7 +60,7 @@ def listed_for(user: User) -> QuerySet[Dataset]:
 def new(request: MemberRequest) -> HttpResponse:
     if not request.user.is_superuser:
         raise PermissionDenied("Only a site admin can create a dataset.")
-    form = DatasetForm(request.POST or None)
+    form = NewForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
             return redirect(catalogue.create_dataset(**form.cleaned_data, user=request.user))

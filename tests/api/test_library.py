@@ -14,7 +14,9 @@ from tests.factories import add_sample, box, person, run_queued_jobs, texture
 
 def test_a_site_admin_makes_a_dataset_and_staffs_it(db, annotator):
     boss, colleague = Api(person("boss", is_superuser=True)), Api(annotator)
-    here = {"dataset_id": boss.create_dataset({"name": "meadow"})["id"]}
+    made = boss.create_dataset({"name": "meadow", "synthetic": True})
+    assert made["synthetic"]
+    here = {"dataset_id": made["id"]}
     changed = boss.change_dataset({"licence": "CC BY 4.0"}, **here)
     assert (changed["name"], changed["licence"]) == ("meadow", "CC BY 4.0")
     assert boss.add_facet_values({"facet": "Site", "values": ["A"]}, **here)["site"] == ["a"]

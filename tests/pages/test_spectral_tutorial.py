@@ -19,6 +19,7 @@ def choose(page, field, option):
 def import_cubes(page, folder):
     press(page, "New dataset")
     tutorial.field(page, "Name").fill("spectral")
+    tutorial.field(page, "Synthetic").check()
     press(page, "Create dataset")
     press(page, "Import samples")
     cubes = tutorial.download(page, "synthetic cubes", folder)

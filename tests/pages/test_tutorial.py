@@ -15,6 +15,7 @@ press, field = tutorial.press, tutorial.field
 def import_pairs(page, folder):
     press(page, "New dataset")
     page.get_by_label("Name").fill("tutorial")
+    field(page, "Synthetic").check()
     press(page, "Create dataset")
     press(page, "Import samples")
     pairs = tutorial.download(page, "synthetic pairs", folder)
@@ -114,5 +115,5 @@ def test_five_people_label_pairs_through_to_a_latex_table(open_page, tmp_path):
             press(admin, name)
         press(admin.locator("section", has_text="Song et al. 2020"), "Set up")
     assert r"\begin{tabular}" in table
-    assert table.count("quick-1") == 2
+    assert table.count("quick-1") == 2 and "(synthetic)" in table
     assert "Traceback" not in site.output

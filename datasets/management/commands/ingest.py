@@ -25,6 +25,7 @@ class Command(SiteCommand):
         add = parser.add_argument
         add("path", type=Path, help="a folder, a zip or tar archive, or one file")
         add("--dataset", required=True, metavar="NAME", help="made if it does not exist")
+        add("--synthetic", action="store_true", help="mark the dataset's pictures as generated")
         add("--tags", type=Path, metavar="FILE", help="a CSV or xlsx table of tags")
         add("--tag", action="append", default=[], metavar="FACET=VALUE", help="for every sample")
         add("--prefix-facet", default="", metavar="FACET", help="takes each name's first word")
@@ -52,7 +53,9 @@ class Command(SiteCommand):
         if not options["path"].exists():
             raise UserError(f"{options['path']}: There is no such file or folder.")
         known = Dataset.objects.filter(key=fold(options["dataset"].strip())).first()
-        dataset = known or create_dataset(options["dataset"])
+        if known and options["synthetic"] and not known.synthetic:
+            raise UserError(f"{known} is not synthetic. Import generated pictures into a new one.")
+        dataset = known or create_dataset(options["dataset"], synthetic=options["synthetic"])
         job = batches.ingest(dataset, options["path"], rule, foreground=True)
         try:
             return foreground.run(job)
