@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from annotation import bulk, merging, people
 from annotation.models import Assignment, Campaign, Item
+from annotation.writing import in_turn
 from datasets.access import role_in
 from datasets.models import Blindfold, Dataset, Membership, Role, Sample
 from msod_site.accounts.models import User
@@ -33,7 +34,7 @@ UNANSWERED = timedelta(days=7)
 _VACANT = Q(taken__lt=F("wanted"))
 
 
-@transaction.atomic
+@in_turn()
 def upcoming(campaign: Campaign, user: User, count: int) -> list[Assignment]:
     """Reserve and return the person's current assignment, then up to `count - 1` to follow it.
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation import bulk, queue, submissions
 from annotation.editor import inputs, runs
 from annotation.models import Assignment, Draft
+from annotation.writing import in_turn
 from msod_site.errors import UserError
 from msod_site.prepared import first, prepared
 
@@ -92,7 +92,7 @@ def current(assignment: Assignment) -> Draft:
 
 def save(assignment: Assignment, write: Write) -> Draft:
     """Taken whatever has become of the assignment, since the person may yet get it back."""
-    with transaction.atomic():
+    with in_turn():
         draft = _store(_updated(assignment, write))
         lapsing = timezone.now() - assignment.touched_at > _TOUCH_EVERY
         if lapsing or assignment.started_at is None:
@@ -105,7 +105,7 @@ def submit(assignment: Assignment, write: Write) -> Draft:
     labels = runs.decode(write.runs, assignment.sample.height, assignment.sample.width)
     try:
         mask = submissions.store_drawn(assignment, labels)
-        with transaction.atomic():
+        with in_turn():
             draft = _updated(assignment, write)
             if not (draft.submitted and _is_submitted(assignment)):
                 if draft.runs != write.runs:
@@ -115,7 +115,7 @@ def submit(assignment: Assignment, write: Write) -> Draft:
                 draft.submitted = True
             return _store(draft)
     except (UserError, OSError):
-        with transaction.atomic():
+        with in_turn():
             _store(_updated(assignment, write))
         raise
 
