@@ -5,7 +5,7 @@ PYTHON ?= $(or $(shell for p in $(CANDIDATES); do $$p $(FITS) 2>/dev/null && ech
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-pages test-team lint
+.PHONY: run test test-pages test-team lint bench
 
 # Options for `serve` go in ARGS: make run ARGS="--port 8080". Any ARGS leaves the demo out.
 run: .venv/installed
@@ -23,6 +23,11 @@ test-pages: .venv/installed-test node_modules
 # Needs PostgreSQL, Redis and SeaweedFS installed. It starts and stops them itself.
 test-team: .venv/installed-test
 	$(BIN)/python -m tests.team $(ARGS)
+
+# make bench ARGS="editor --json". With no ARGS it runs them all, which takes most of an hour.
+bench: .venv/installed-test
+	@$(BIN)/python -m tests.browsing >&2
+	@$(BIN)/python -m benchmarks $(or $(ARGS),all)
 
 # The checkers load the settings, which must not touch anyone's real data.
 lint: export MSOD_HOME := $(CURDIR)/.venv/lint-home

@@ -25,7 +25,9 @@ def measure(name: str) -> list[dict[str, Any]]:
 def measure_apart(name: str) -> list[dict[str, Any]]:
     """Django can be set up on only one home in a process."""
     command = [sys.executable, "-m", "benchmarks", name, "--json"]
-    return json.loads(subprocess.check_output(command))["rows"]
+    rows = json.loads(subprocess.check_output(command))["rows"]
+    print(f"Finished {name}:\n{table(rows)}", file=sys.stderr)
+    return rows
 
 
 def table(rows: list[dict[str, Any]]) -> str:
