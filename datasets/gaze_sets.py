@@ -44,11 +44,3 @@ def make_current(sets: Iterable[tuple[Sample, FixationSet | None]]) -> None:
     for sample, new in changed:
         sample.fixations = new
     Sample.objects.bulk_update([sample for sample, _ in changed], ["fixations"], 200)
-
-
-def set_fixations(sample: Sample, fixations: Fixations, sigma: float) -> FixationSet:
-    """Replace the sample's fixations. `sigma` is the density map's, in pixels of the sample."""
-    sample.refresh_from_db(fields=["fixations"])
-    make_current([(sample, store_fixations(sample, fixations, sigma))])
-    assert sample.fixations is not None
-    return sample.fixations

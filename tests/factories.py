@@ -7,8 +7,8 @@ import numpy as np
 from django.contrib.auth.hashers import make_password
 from PIL import Image
 
+from datasets import gaze_sets, truth
 from datasets import tags as tagging
-from datasets import truth
 from datasets.formats.images import encode_png
 from datasets.models import Mask, Membership, Revision, Sample
 from datasets.names import fold
@@ -93,6 +93,12 @@ def add_sample(
         truth.set_ground_truth(truth.store_mask(sample, mask, Mask.Origin.IMPORTED), "imported")
         sample.refresh_from_db()
     return sample
+
+
+def set_fixations(sample, fixations, sigma):
+    sample.refresh_from_db(fields=["fixations"])
+    gaze_sets.make_current([(sample, gaze_sets.store_fixations(sample, fixations, sigma))])
+    return sample.fixations
 
 
 def freeze(dataset, ratio="5:1:4", **options):

@@ -1,6 +1,6 @@
 from annotation.models import GazeImport
-from datasets.gaze_sets import set_fixations
 from tests.annotation.gaze.looks import fixations
+from tests.factories import set_fixations
 from tests.routes import ADMIN, REVIEWER, Rule
 
 ROUTES = {

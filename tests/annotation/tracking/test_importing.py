@@ -12,13 +12,12 @@ from annotation.gaze.mapping import Filters, stimuli_of
 from annotation.gaze.reading import DetectorSettings, read_recording
 from annotation.tracking import observers
 from annotation.tracking.planning import match_samples
-from datasets.gaze_sets import set_fixations
 from msod_site.errors import UserError
 from msod_site.storage import blobs
 from tests.annotation.gaze.looks import fixations, write_export
 from tests.annotation.gaze.reading.exports import PRO_LAB
 from tests.annotation.tracking.study import LOOKS, fresh
-from tests.factories import add_sample
+from tests.factories import add_sample, set_fixations
 
 
 def test_importing_twice_adds_nothing_and_other_options_replace(scene, bring):

@@ -8,13 +8,12 @@ from annotation.models import Item
 from annotation.tracking import observers, proposing
 from annotation.tracking.choices import Rule
 from annotation.tracking.objects import Gaze
-from datasets.gaze_sets import set_fixations
 from msod_site.errors import UserError
 from tests.annotation.assist.tiny import save_tiny_sam
 from tests.annotation.gaze.looks import fixations
 from tests.annotation.team import label_next
 from tests.annotation.tracking.study import FIRST, SECOND, TWO_OBJECTS, fresh, gaze_turn
-from tests.factories import add_sample, run_queued_jobs
+from tests.factories import add_sample, run_queued_jobs, set_fixations
 
 
 def test_a_mask_from_gaze_becomes_ground_truth_only_through_review(scene, bring, propose, reviewer):

@@ -6,7 +6,6 @@ from annotation.models import Item, Viewing
 from annotation.submissions import submit
 from annotation.tracking import batches, observers
 from annotation.tracking.purging import start_purge
-from datasets.gaze_sets import set_fixations
 from datasets.versions.export import start_download, start_export
 from modeling.evaluating.launch import start_evaluation
 from msod_site.errors import UserError
@@ -14,7 +13,7 @@ from msod_site.jobs import foreground
 from msod_site.storage import blobs, cache
 from tests.annotation.gaze.looks import fixations, write_export
 from tests.annotation.tracking.study import LOOKS, SECOND, fresh, gaze_turn
-from tests.factories import add_sample, freeze, run_queued_jobs
+from tests.factories import add_sample, freeze, run_queued_jobs, set_fixations
 from tests.modeling.evaluating.support import FT
 
 

@@ -1,11 +1,10 @@
 import numpy as np
 
 from datasets import tags, truth
-from datasets.gaze_sets import set_fixations
 from datasets.importing import batches
 from datasets.models import Mask
 from tests.annotation.gaze.looks import fixations
-from tests.factories import box, freeze, run_queued_jobs, save, texture
+from tests.factories import box, freeze, run_queued_jobs, save, set_fixations, texture
 
 
 def undo_last(dataset, admin):

@@ -8,11 +8,10 @@ from django.core.management import call_command
 from datasets import truth
 from datasets.formats.fixations import Fixations
 from datasets.formats.images import encode_png
-from datasets.gaze_sets import set_fixations
 from datasets.models import Mask
 from datasets.versions.about import set_terms
 from msod_site.storage import blobs
-from tests.factories import add_sample, box, freeze, texture
+from tests.factories import add_sample, box, freeze, set_fixations, texture
 
 
 @pytest.fixture

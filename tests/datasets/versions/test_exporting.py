@@ -19,14 +19,13 @@ from datasets import aligning, catalogue, curation, tags, truth
 from datasets.formats.exports.contents import FORMATS
 from datasets.formats.fixations import Fixations
 from datasets.formats.inspection import inspect_path
-from datasets.gaze_sets import set_fixations
 from datasets.models import Dataset, Mask, Version
 from datasets.versions.about import set_terms
 from datasets.versions.export import forget_exports, start_download
 from datasets.versions.manifest import find_version
 from msod_site.jobs import foreground
 from msod_site.storage import blobs
-from tests.factories import add_sample, box, freeze, run_queued_jobs, texture
+from tests.factories import add_sample, box, freeze, run_queued_jobs, set_fixations, texture
 
 EVERYTHING = ("--raters", "--objects", "--soft-maps")
 DESCRIBING = {"DATASHEET.md", "SHA256SUMS", "croissant.json", "manifest.json", "tags.csv"}

@@ -1,8 +1,8 @@
 import numpy as np
 
 from datasets.formats.fixations import Fixations
-from datasets.gaze_sets import set_fixations
 from modeling.evaluating.methods import Method
+from tests.factories import set_fixations
 
 FT = Method(detector="ft")
 

@@ -4,10 +4,9 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from datasets.formats.fixations import Fixations
-from datasets.gaze_sets import set_fixations
 from datasets.versions.manifest import find_version
 from modeling.models import Study
-from tests.factories import add_sample, freeze, run_queued_jobs
+from tests.factories import add_sample, freeze, run_queued_jobs, set_fixations
 from tests.modeling.rows import add_scenes, command, train
 from tests.modeling.support import generated
 
