@@ -25,7 +25,7 @@ def brush(mask):
     flat = mask.ravel()
     bits = [f"{4 * len(flat):032b}{7:05b}{2:04b}{3:04b}{7:04b}{15:04b}"]
     bits.append(f"000{3:03b}" + f"{int(flat[0]) * 255:08b}" * 4)
-    for at, pixels in enumerate(run_lengths(flat[1:])):
+    for at, pixels in enumerate(run_lengths(flat[1:]) if len(flat) > 1 else []):
         for left in range(4 * pixels, 0, -(2**16)):
             bits.append(f"111{min(left, 2**16) - 1:016b}{at % 2 * 255:08b}")
     return np.packbits([int(bit) for bit in "".join(bits)]).tolist()
