@@ -54,7 +54,7 @@ def run_study(page, folder):
     press(page.locator("section", has_text="Martínez et al. 2019"), "Set up")
     press(page, "Run the study")
     title = tutorial.named("RGB against spectral features, scored on fixations")
-    table = page.locator("section", has_text=f"{title} (9 images)")
+    table = page.locator("section", has_text=f"{title} (9 images, simulated)")
     table.get_by_role("link", name="RARE (spectral)").wait_for(timeout=3 * PATIENCE)
     expect(page.get_by_role("table")).to_have_count(4)
     return tutorial.download(page, "LaTeX", folder, within=table).read_text(encoding="utf-8")

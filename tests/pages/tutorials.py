@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.factories import PASSWORD
 
-PATIENCE = 300_000
+PATIENCE = 120_000
 
 
 class Tutorial:

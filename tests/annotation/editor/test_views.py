@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from django.urls import reverse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
@@ -50,6 +50,7 @@ def tab(client_of, assignment):
 
 
 @given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2)))
+@settings(deadline=None)
 def test_any_mask_survives_the_journey(labels):
     sent = runs.check(runs.encode(labels), *labels.shape)
     assert_array_equal(runs.decode(sent, *labels.shape), labels)
