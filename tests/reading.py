@@ -1,9 +1,10 @@
-"""The address of everything that an admin can read: each page, and each endpoint."""
+"""The address of everything that a dataset's admin can read: each page, and each endpoint."""
 
 from urllib.parse import urlencode
 
 from tests.api.client import operations
 from tests.api.pages import arguments
+from tests.routes import SITE_ADMIN
 from tests.world import ROUTES, address, configured
 
 
@@ -13,7 +14,7 @@ def readable(world, rows):
     found = {
         name: address(name, parameters, known, "admin")
         for name, parameters in configured()
-        if ROUTES[name].get is not None and name != "api"
+        if ROUTES[name].get not in (None, SITE_ADMIN) and name != "api"
     }
     for name, operation in operations().items():
         if operation.method == "GET":
