@@ -19,7 +19,7 @@ def multiply(roots, first, last):
             column = f"original.{quote(field.column)}"
             if field.primary_key or field.related_model in copied:
                 values.append(f"{column} + k * {STRIDE}")
-            elif field.name in varied:
+            elif field.name in varied and not field.is_relation:
                 is_number = isinstance(field, models.IntegerField)
                 values.append(f"{column} + k * {STRIDE}" if is_number else f"{column} || '-' || k")
             else:

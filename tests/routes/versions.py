@@ -8,7 +8,7 @@ ROUTES = {
     "datasets:changes": Rule(REVIEWER),
     "datasets:version": Rule(REVIEWER),
     "datasets:download": Rule(ADMIN, ADMIN),
-    "datasets:delete_export": Rule(post=ADMIN),
+    "datasets:delete_export": Rule(post=ADMIN, args={"export_id": "zip_id"}),
     "datasets:mask_change": Rule(REVIEWER, args={"old_id": "mask_id"}),
 }
 
@@ -16,4 +16,4 @@ ROUTES = {
 def rows(world):
     job = start_download(world["version"], world["admin"])
     run_queued_jobs()
-    return {"export_id": job.export.pk}
+    return {"zip_id": job.export.pk}
