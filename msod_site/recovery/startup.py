@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from django.apps import apps
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.management import call_command
@@ -34,9 +35,22 @@ def upgrade() -> None:
             raise UserError("The database is from a newer release of MSOD. Upgrade this one.")
         if not executor.migration_plan(loader.graph.leaf_nodes()):
             return
-        if loader.applied_migrations and connection.vendor == "sqlite":
+        if not loader.applied_migrations:
+            _create_tables(executor)
+            return
+        if connection.vendor == "sqlite":
             _copy_sqlite()
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _create_tables(executor: MigrationExecutor) -> None:
+    """Straight from the models. Replaying the migrations would take half of a first start."""
+    executor.recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            editor.create_model(model)
+        for app, name in executor.loader.disk_migrations:
+            executor.recorder.record_applied(app, name)
 
 
 def check_store() -> None:
