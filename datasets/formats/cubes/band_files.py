@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from datasets.formats.cubes.band_headers import read_band_header
-from datasets.formats.cubes.band_names import missing_bands
 from datasets.formats.cubes.cube import Block, Cube
 from datasets.formats.cubes.profiles import BUILT_IN_PROFILES, CAVE
 from datasets.formats.cubes.wavelengths import set_wavelengths, set_wavelengths_from_names
@@ -17,8 +16,8 @@ from datasets.formats.refusals import naming
 from msod_site.errors import UserError
 
 
-def open_band_files(paths: list[Path]) -> Cube:
-    if lacking := missing_bands(paths):
+def open_band_files(paths: list[Path], lacking: Sequence[str]) -> Cube:
+    if lacking:
         raise UserError(
             f"The capture lacks {', '.join(lacking)}, going by the others in its folder. "
             "Add what is missing, or give it a folder of its own if it is complete."

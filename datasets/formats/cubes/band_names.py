@@ -1,11 +1,10 @@
 """Which images of a folder are the bands of one capture, and not a numbered series."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -50,24 +49,14 @@ def group_bands(root: Path, folder: str, images: list[str]) -> Iterator[CubeSour
         groups = _groups(scheme, remaining)
         usual = _usual_bands(root / folder, scheme, groups)
         for name, bands in groups.items():
-            if not (_could_be_whole(scheme, bands) or _lacking(scheme, bands, usual)):
+            lacking = _lacking(scheme, bands, usual)
+            if not (lacking or _could_be_whole(scheme, bands)):
                 continue
             files = sorted(bands, key=lambda file: _natural(bands[file]))
             if _are_bands(root / folder, files, scheme.evidence):
                 paths = [remaining.pop(file) for file in files]
-                yield _source(root, folder, name + scheme.ending, paths)
-
-
-def missing_bands(paths: list[Path]) -> list[str]:
-    """Names of the files that a capture would need to have its folder's usual bands."""
-    folder, files = paths[0].parent, [path.name for path in paths]
-    for scheme in _SCHEMES:
-        groups = list(_groups(scheme, files).values())
-        if len(groups) != 1 or len(groups[0]) != len(files):
-            continue
-        usual = _usual_in_folder(folder, scheme, frozenset(os.listdir(folder)))  # noqa: PTH208
-        return [_sibling(scheme, files[0], band) for band in _lacking(scheme, groups[0], usual)]
-    return []
+                missing = tuple(_sibling(scheme, files[0], band) for band in lacking)
+                yield replace(_source(root, folder, name + scheme.ending, paths), missing=missing)
 
 
 def _sibling(scheme: _Scheme, file: str, band: str) -> str:
@@ -108,11 +97,6 @@ def _usual_bands(folder: Path, scheme: _Scheme, groups: dict[str, _Bands]) -> fr
         if is_rule and _are_bands(folder, list(min(alike[usual], key=min)), scheme.evidence):
             return usual
     return frozenset()
-
-
-@lru_cache(maxsize=8)  # a flight's thousand captures all ask the same
-def _usual_in_folder(folder: Path, scheme: _Scheme, files: frozenset[str]) -> frozenset[str]:
-    return _usual_bands(folder, scheme, _groups(scheme, files))
 
 
 def _lacking(scheme: _Scheme, bands: _Bands, usual: frozenset[str]) -> list[str]:

@@ -74,7 +74,7 @@ def _open(root: Path, source: CubeSource, band_axis: int | None, variable: str |
     if source.format == "envi":
         return open_envi(root / source.files[0], data[0] if data else None)
     if source.format == "bands":
-        return open_band_files(data)
+        return open_band_files(data, source.missing)
     if source.format == "tiff":
         from datasets.formats.cubes.tiff import open_tiff_cube
 

@@ -20,6 +20,8 @@ class CubeSource:
     """Those that hold its values, in band order. Empty for a header whose data is missing."""
     dark: "CubeSource | None" = None
     white: "CubeSource | None" = None
+    missing: tuple[str, ...] = ()
+    """Names of the band files that it would need to be like the others in its folder."""
 
     def sidecars(self, root: Path) -> list[Path]:
         """The .aux.xml and .hdr files that describe its main file."""
@@ -32,6 +34,6 @@ class CubeSource:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "CubeSource":
-        paths = {key: tuple(value[key]) for key in ("files", "data")}
+        paths = {key: tuple(value[key]) for key in ("files", "data", "missing")}
         nested = {key: cls.from_json(value[key]) for key in ("dark", "white") if value[key]}
         return cls(**{**value, **paths, **nested})
