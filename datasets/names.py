@@ -15,6 +15,12 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def unpadded(name: str) -> str:
+    """Equal for 007, 7 and 7.0, which spreadsheets turn into each other. Other names stay."""
+    digits = re.fullmatch(r"0*(\d+)([.,]0+)?", name)
+    return digits[1] if digits else name
+
+
 def file_safe(name: str) -> str:
     """A name that every file system takes as one file's."""
     name = _UNSAFE.sub("_", unicodedata.normalize("NFC", name)).strip(". ")

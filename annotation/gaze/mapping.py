@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annotation.gaze.geometry import Geometry, Placed, place
+from annotation.gaze.matching import spelling
 from annotation.gaze.reading import Recording
 from msod_site.errors import UserError
 
@@ -94,13 +95,13 @@ class Mapped:
         values = np.column_stack([self.placed.x, self.placed.y, self.start_ms, self.duration_ms])
         raw = np.column_stack([found.x.round(3), found.y.round(3), found.duration_ms.round()])
         raw = np.nan_to_num(raw, nan=-1) + 0.0  # NaN and 0 each have more than one spelling.
-        who = {name: name for name in np.unique(found.observer).tolist()}
+        who = {name: spelling(name) for name in np.unique(found.observer).tolist()}
         if not found.names_observers:  # The name is only a file's, and a copy has another.
             who = {name: _digest(raw[found.observer == name].tobytes()) for name in who}
         repeats: Counter[tuple[str, str]] = Counter()
         for rows in self.looks:
             observer, stimulus = str(found.observer[rows[0]]), str(self.stimulus[rows[0]])
-            named = repr((who[observer], str(found.stimulus[rows[0]])))
+            named = repr((who[observer], spelling(str(found.stimulus[rows[0]]))))
             detected = found.checksum[rows[0]]  # Other settings find other fixations in them.
             content = detected.hex() if detected else _digest(named.encode() + raw[rows].tobytes())
             repeats[observer, content] += 1

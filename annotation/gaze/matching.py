@@ -1,10 +1,11 @@
-"""Finding the sample that a tracker's name for a stimulus stands for."""
+"""What a tracker's names for stimuli and observers stand for."""
 
 import re
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterable
 from urllib.parse import unquote
 
-from datasets.names import fold
+from datasets.names import fold, unpadded
 
 _EXTENSION = re.compile(r"\.(png|jpe?g|bmp|tiff?|gif|webp)$")
 _ROLE = re.compile(r"[ _.-](rgb|vis|colou?r)$")
@@ -26,3 +27,15 @@ def match(stimulus: str, keys: Container[str]) -> str | None:
             if key in keys:
                 return key
     return None
+
+
+def by_number(keys: Iterable[str]) -> dict[str, str]:
+    """The sample names that are numbers, by their `spelling`, unless two share one."""
+    numbers = [key for key in keys if key.isdecimal()]
+    counts = Counter(map(unpadded, numbers))
+    return {number: key for key in numbers if counts[number := unpadded(key)] == 1}
+
+
+def spelling(name: str) -> str:
+    """Equal for P01 and p01, as for 007 and the 7 that a spreadsheet makes of it."""
+    return unpadded(fold(name))

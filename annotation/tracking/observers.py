@@ -14,6 +14,7 @@ from django.db.models import Avg, Count, QuerySet, Sum
 
 from annotation.gaze import consistency
 from annotation.gaze.geometry import assumed_degree
+from annotation.gaze.matching import spelling
 from annotation.models import Consistency, GazeStudy, Observer
 from datasets.models import Dataset, FixationSet, Sample
 from datasets.names import fold
@@ -64,9 +65,9 @@ def identify(dataset: Dataset, names: Iterable[str], group: str) -> dict[str, Ob
     salt = study_of(dataset).salt
     known, found = {observer.key: observer for observer in dataset.observers.all()}, {}
     for name in names:
-        key = _digest(salt, f"{fold(group.strip())}\n{name}")
+        key = _digest(salt, f"{fold(group.strip())}\n{spelling(name)}")
         new = Observer(dataset=dataset, key=key, search_key=_search_key(salt, name))
-        found[name] = known.get(key, new)
+        found[name] = known.setdefault(key, new)
     return found
 
 
@@ -184,7 +185,7 @@ def standings(summaries: Iterable[_Summary]) -> list[Standing]:
 
 def _search_key(salt: str, name: str) -> str:
     """Without the folders that an observer named after a file may carry."""
-    return _digest(salt, fold(name.strip().rpartition("/")[2]))
+    return _digest(salt, spelling(name.strip().rpartition("/")[2]))
 
 
 def _digest(salt: str, text: str) -> str:

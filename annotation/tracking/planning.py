@@ -73,6 +73,8 @@ class Plan:
         mapped, counts, found = self.mapped, self.mapped.counts(), []
         if counts["off_image"] > counts["kept"]:
             found.append("Most fixations miss their image. Check the geometry and the units.")
+        if len(set(map(matching.spelling, self.observers))) < len(self.observers):
+            found.append("Names that differ only in letter case or leading zeros are one observer.")
         across, down = (mapped.recording.media_box[:, 2:] / mapped.sizes).T
         for name in np.unique(mapped.stimulus[np.abs(across / down - 1) > _ASPECT_TOLERANCE]):
             found.append(f"{name} was shown in other proportions than {self.samples[name]} has.")
@@ -131,7 +133,7 @@ def plan_import(dataset: Dataset, recording: Recording, choices: Choices) -> Pla
 def match_samples(
     dataset: Dataset, stimuli: list[str], matches: dict[str, str]
 ) -> dict[str, Sample | None]:
-    """By the admin's word, else by name, else as an earlier import was told.
+    """By the admin's word, else by name, else as an earlier import was told, else by number.
 
     In an export that names no stimulus, the match of "" holds for every trial that has no other.
     """
@@ -140,11 +142,13 @@ def match_samples(
     for batch in dataset.gaze_imports.filter(stage=GazeImport.Stage.DONE).order_by("pk"):
         earlier |= batch.choices.get("matches", {})
     found: dict[str, int] = {}
+    numbered = matching.by_number(ids)
     for name in stimuli:
         told = matches.get(name, None if is_lasting(name) else matches.get("") or None)
         if told and fold(told) not in ids:
             raise UserError(f'{dataset} has no sample called "{told}".')
-        guess = matching.match(name, ids) or earlier.get(name, "")
+        padded = numbered.get(matching.spelling(name), "")
+        guess = matching.match(name, ids) or earlier.get(name, padded)
         found[name] = ids.get(fold(guess if told is None else told), 0)
     samples = Sample.objects.in_bulk(set(found.values()))
     return {name: samples.get(pk) for name, pk in found.items()}

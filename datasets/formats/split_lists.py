@@ -12,7 +12,7 @@ from datasets.formats.refusals import naming
 from datasets.formats.roles import Roles
 from datasets.formats.table_rows import Line, text_lines
 from datasets.formats.text import text_of
-from datasets.names import fold
+from datasets.names import fold, unpadded
 from msod_site.errors import UserError
 
 SUBSETS = ("train", "val", "test")
@@ -146,9 +146,12 @@ class _Index:
     def __init__(self, samples: Iterable[tuple[str, str, str]]) -> None:
         self._roles = Roles("", [], {})
         self._folders: dict[str, dict[str, str]] = defaultdict(dict)
+        self._numbered: dict[str, set[str]] = defaultdict(set)
         for name, folder, stem in samples:
             for key in (fold(name), stem):
                 self._folders[key][name] = fold(f"/{folder}")
+            if stem.isdecimal():
+                self._numbered[unpadded(stem)].add(name)
 
     def find(self, line: str) -> list[str]:
         for field in _first_fields(line):
@@ -164,4 +167,5 @@ class _Index:
                     there = [name for name, own in namesakes.items() if own.endswith(tuple(said))]
                     exact = [name for name in namesakes if fold(name) == fold(stem)]
                     return there or exact or list(namesakes)
-        return []
+        # Only as the whole line: a first field such as 7 may just count the rows.
+        return list(self._numbered.get(unpadded(line), ()))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from datasets.formats.images import IMAGE_SUFFIXES
 from datasets.formats.table_rows import Line, read_lines
+from datasets.names import unpadded
 from msod_site.errors import UserError
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx"})
@@ -149,12 +150,6 @@ def _stem(part: str) -> str:
     return stem if dot + suffix in _FILE_SUFFIXES else part
 
 
-def _number(stem: str) -> str:
-    """A whole number as a spreadsheet may have rewritten it; otherwise the stem as it is."""
-    digits = re.fullmatch(r"0*(\d+)([.,]0+)?", stem)
-    return digits[1] if digits else stem
-
-
 class _Names:
     """Finds samples by ever looser spellings, stopping at the first that matches any."""
 
@@ -173,7 +168,7 @@ class _Names:
     @staticmethod
     def _keys(spelling: str, parts: tuple[str, ...]) -> list[object]:
         stem = _stem(parts[-1])
-        return [spelling, parts, (0, *parts[:-1], stem), (1, stem), (2, _number(stem))]
+        return [spelling, parts, (0, *parts[:-1], stem), (1, stem), (2, unpadded(stem))]
 
     def find(self, name: str) -> list[str]:
         if name in self._samples:

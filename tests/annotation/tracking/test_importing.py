@@ -38,6 +38,30 @@ def test_a_second_look_adds_to_the_same_observer_unless_the_group_differs(scene,
     assert len(observers.find_observers(scene.dataset, "Participant-X")) == 2
 
 
+@pytest.mark.parametrize(("typed", "resaved"), [("007", "7"), ("7", "7.0"), ("P01", "p01")])
+def test_an_export_that_a_spreadsheet_respelled_is_the_same_export(dataset, bring, typed, resaved):
+    sample = add_sample(dataset, "0042")
+    bring([(typed, "0042", 5, 5, 100)])
+    outcome = bring([(resaved, "42", 5, 5, 100)])
+    assert (outcome["added"], outcome["unchanged"]) == (0, 1)
+    bring([(resaved, "42", 9, 9, 200)])
+    assert (fresh(sample).fixations.count, dataset.observers.count()) == (2, 1)
+    assert len(observers.find_observers(dataset, resaved)) == 1
+
+
+def test_two_spellings_in_one_export_are_one_observer_with_a_warning(scene, bring):
+    outcome = bring([("007", "scene", 5, 5, 100), ("7", "scene", 9, 9, 200)])
+    assert (outcome["observers"], fresh(scene).fixations.observers) == (1, 1)
+    assert "leading zeros" in outcome["warnings"][0]
+
+
+def test_a_number_that_two_samples_share_matches_neither(dataset):
+    for name in ("07", "007", "08"):
+        add_sample(dataset, name)
+    found = match_samples(dataset, ["7", "07", "8"], {})
+    assert [one and one.name for one in found.values()] == [None, "07", "08"]
+
+
 def test_a_renamed_copy_of_a_file_that_names_nobody_adds_nothing(scene, bring, tmp_path):
     for name in ("first.csv", "first (1).csv"):
         (tmp_path / name).write_text("x,y,duration_ms\n5,6,200\n7,8,300\n")

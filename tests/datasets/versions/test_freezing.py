@@ -179,7 +179,7 @@ def test_published_lists_are_taken_exactly_with_a_warning_where_they_leak(datase
 
 
 SAMPLES = [("0_0_77", "x", "0_0_77"), ("sea view", "x", "sea view")]
-SAMPLES += [("day_01", "/d/day", "01"), ("night_01", "/d/night", "01")]
+SAMPLES += [("day_01", "/d/day", "01"), ("night_01", "/d/night", "01"), ("0042", "", "0042")]
 
 
 @pytest.mark.parametrize(
@@ -192,6 +192,7 @@ SAMPLES += [("day_01", "/d/day", "01"), ("night_01", "/d/night", "01")]
         (b"night/rgb/01.png", "night_01"),
         (b"images/sea view.jpg masks/sea view.png", "sea view"),
         (b"0_0_77 gt/0_0_77.png", "0_0_77"),
+        (b"42\r\n", "0042"),
     ],
 )
 def test_a_list_is_read_as_people_write_it(data, name):
@@ -210,6 +211,8 @@ def test_a_table_gives_names_and_subsets_by_its_headings():
     [
         ({"train.txt": b"0_0_77\nlost.png"}, 'train.txt: .* line 2, "lost.png"'),
         ({"train.txt": b"01.png"}, "could be any of day_01, night_01"),
+        ({"train.txt": b"1"}, "could be any of day_01, night_01"),
+        ({"train.txt": b"42,lost.png"}, "name no sample"),
         ({"train.txt": b"0_0_77", "test.txt": b"0_0_77"}, "also listed for train"),
         ({"trainval.txt": b"0_0_77"}, "must say one of train"),
         ({"train.txt": b"\n"}, "name no sample"),
