@@ -19,7 +19,7 @@ from modeling.evaluating.launch import start_evaluation
 from modeling.evaluating.methods import Method
 from modeling.metrics.fixations import score_fixations
 from modeling.metrics.objects import score_image
-from modeling.metrics.scores import Image, Scores
+from modeling.metrics.scores import Image, Scores, packed
 from modeling.models import Run, TrainedModel
 from modeling.training.saliency import SaliencyModel
 from modeling.training.settings.quick import QuickSettings
@@ -94,7 +94,9 @@ def _functions(model: SaliencyModel) -> Iterator[Case]:
             yield Case(f"{feature} on a 448×448 cube", bands, "bands", cost)
     one = score_image(*_views(SMALL)[1:])
     for count in (780, 7800):
-        scores = Scores.of(Image(str(n), {}, one.numbers(), one.histogram) for n in range(count))
+        scores = Scores.of(
+            Image(str(n), {}, one.numbers(), packed(one.histogram)) for n in range(count)
+        )
         yield Case("scores with their intervals", count, "images", of_call(scores.summary))
 
 

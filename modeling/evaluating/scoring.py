@@ -16,6 +16,7 @@ from modeling.evaluating.methods import stored_map
 from modeling.metrics.catalogue import ON_MASKS
 from modeling.metrics.fixations import FixationPool, MaskPool, score_fixations, score_on_mask
 from modeling.metrics.objects import score_image
+from modeling.metrics.scores import packed
 from modeling.models import Evaluation, ImageResult
 from modeling.training.environment import describe_environment
 from msod_site.jobs.context import JobContext
@@ -102,7 +103,7 @@ def _measure(result: ImageResult, saliency: np.ndarray) -> None:
         mask = entry.ground_truth.mask.labels()
         objects = score_image(saliency, mask)
         on_mask = {ON_MASKS + key: value for key, value in score_on_mask(saliency, mask).items()}
-        result.scores, result.histogram = objects.numbers() | on_mask, objects.histogram
+        result.scores, result.histogram = objects.numbers() | on_mask, packed(objects.histogram)
     if entry.fixations:
         points = entry.fixations.points()
         density = points.density(shape_of(entry), entry.fixations.sigma)

@@ -26,6 +26,7 @@ from modeling.metrics.statistics import (
 )
 
 _AVERAGED = [key for key in METRICS if key not in PEAKS]
+_COUNT = "<u4"
 _AT_ONCE = 64  # images, whose curves then stay in the processor's cache
 
 
@@ -33,8 +34,13 @@ class Image(NamedTuple):
     name: str
     tags: Mapping[str, str]
     numbers: Mapping[str, float]
-    histogram: list[list[int]] | None
-    """That of its `ImageScores`, if it has a mask."""
+    histogram: bytes | memoryview | None
+    """That of its `ImageScores`, `packed`, if it has a mask."""
+
+
+def packed(histogram: list[list[int]]) -> bytes:
+    """Reading a large set's histograms from JSON would take longer than all their statistics."""
+    return np.array(histogram, _COUNT).tobytes()
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ class Scores:
         masked = [row for row, image in enumerate(ordered) if image.histogram]
         for first in range(0, len(masked), _AT_ONCE):
             some = masked[first : first + _AT_ONCE]
-            curves[some] = curves_of(np.array([ordered[row].histogram for row in some], float))
+            counts = b"".join(ordered[row].histogram or b"" for row in some)
+            curves[some] = curves_of(np.frombuffer(counts, _COUNT).reshape(-1, 2, 256))
         return cls([i.name for i in ordered], [i.tags for i in ordered], numbers, curves)
 
     def __len__(self) -> int:

@@ -5,16 +5,18 @@ such as max-F it has more axes, and `statistic` takes means of those rows to sco
 row holds NaN is left out. The draws are seeded, so the same values give the same answer.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 DRAWS = 2000
 METHOD = f"95% percentile bootstrap over images, {DRAWS:,} draws"
 TEST = f"two-sided paired permutation test over images (up to {DRAWS:,} draws)"
-_CELLS = 2**21  # of weights in memory at once
+MOST_GROUPS = 2000
+"""Drawing more would take longer, and gain less precision than the chance in the draws loses."""
 
 Statistic = Callable[[np.ndarray], np.ndarray]
 Interval = tuple[float, float]
@@ -36,8 +38,10 @@ class Paired(NamedTuple):
 
 def bootstrap_interval(values: np.ndarray, statistic: Statistic = np.asarray) -> Interval | None:
     """The 95% interval of the score. None with fewer than two images."""
-    values = values[defined(values)]
-    return _interval(len(values), lambda weights: statistic(_means(weights, values)))
+    kept = defined(values)
+    if kept.sum() < 2:
+        return None
+    return _middle(_Groups.of(values, kept).resampled(statistic))
 
 
 def paired_test(
@@ -45,17 +49,16 @@ def paired_test(
 ) -> Paired | None:
     """Compare two methods on the same images, in the same order. None if no image has both."""
     both = defined(first) & defined(second)
-    first, second, images = first[both], second[both], int(both.sum())
-    if not images:
+    if not (images := int(both.sum())):
         return None
-    before, after = first.mean(0), second.mean(0)
-    scores = float(statistic(before)), float(statistic(after))
-    interval = _interval(
-        images, lambda draws: statistic(_means(draws, second)) - statistic(_means(draws, first))
-    )
-    gaps, exact = second - first, 2**images <= DRAWS
-    moved = (_means(swaps, gaps) for swaps in _batches(_swaps(images, exact)))
-    chance = np.concatenate([statistic(after - each) - statistic(before + each) for each in moved])
+    before, after = _Groups.of(first, both), _Groups.of(second, both)
+    scores = float(statistic(before.mean)), float(statistic(after.mean))
+    interval = None
+    if images > 1:
+        interval = _middle(after.resampled(statistic) - before.resampled(statistic))
+    exact = 2**images <= DRAWS
+    moved = np.tensordot(_swaps(len(after.shares), exact), after.shares - before.shares, 1)
+    chance = statistic(after.mean - moved) - statistic(before.mean + moved)
     as_large = np.count_nonzero(abs(chance) >= abs(scores[1] - scores[0]) - 1e-12)
     # Random swaps may miss the observed order, which is one of the possibilities too.
     p = as_large / len(chance) if exact else (as_large + 1) / (len(chance) + 1)
@@ -67,34 +70,47 @@ def defined(values: np.ndarray) -> np.ndarray:
     return ~np.isnan(values).any(axis=tuple(range(1, values.ndim)))
 
 
-def _means(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.tensordot(weights, values, 1) / len(values)
+@dataclass(frozen=True)
+class _Groups:
+    """What is drawn and swapped: single images or, past `MOST_GROUPS`, random groups of them."""
+
+    mean: np.ndarray
+    shares: np.ndarray
+    """What each group adds to the mean."""
+    sizes: np.ndarray
+    """Each group's fraction of the images."""
+
+    @classmethod
+    def of(cls, values: np.ndarray, kept: np.ndarray) -> Self:
+        rows = np.flatnonzero(kept)
+        if len(rows) <= MOST_GROUPS:
+            sums, sizes = values[rows], np.ones(len(rows))
+        else:
+            groups = np.array_split(np.random.default_rng(0).permutation(rows), MOST_GROUPS)
+            sums = np.array([values[group].sum(0) for group in groups])
+            sizes = np.array([len(group) for group in groups])
+        return cls(sums.sum(0) / len(rows), sums / len(rows), sizes / len(rows))
+
+    def resampled(self, statistic: Statistic) -> np.ndarray:
+        """The score in each draw."""
+        times = _resamples(len(self.sizes))
+        return statistic((np.tensordot(times, self.shares, 1).T / (times @ self.sizes)).T)
 
 
-def _interval(images: int, score: Statistic) -> Interval | None:
-    if images < 2:
-        return None
-    scores = np.concatenate([score(draws) for draws in _batches(_resamples(images))])
+def _middle(scores: np.ndarray) -> Interval:
     low, high = np.percentile(scores, [2.5, 97.5])
     return float(low), float(high)
 
 
-def _batches(draws: np.ndarray) -> Iterator[np.ndarray]:
-    return (each.astype(float) for each in np.array_split(draws, 1 + draws.size // _CELLS))
-
-
 @lru_cache(maxsize=1)  # Every metric of a table asks for the same.
-def _resamples(images: int) -> np.ndarray:
-    """How many times each draw takes each image."""
-    rng, times = np.random.default_rng(0), np.empty((DRAWS, images), np.uint8)
-    for batch in np.array_split(times, 1 + times.size // _CELLS):
-        picks = rng.integers(images, size=batch.shape) + images * np.arange(len(batch))[:, None]
-        batch[:] = np.bincount(picks.ravel(), minlength=batch.size).reshape(batch.shape)
-    return times
+def _resamples(groups: int) -> np.ndarray:
+    """How many times each draw takes each group."""
+    picks = np.random.default_rng(0).integers(groups, size=(DRAWS, groups))
+    return np.array([np.bincount(draw, minlength=groups) for draw in picks], float)
 
 
-def _swaps(images: int, exact: bool) -> np.ndarray:
-    """Rows of 0 and 1: which images have their two scores exchanged."""
+def _swaps(groups: int, exact: bool) -> np.ndarray:
+    """Rows of 0 and 1: which groups have their two scores exchanged."""
     if exact:
-        return np.arange(2**images)[:, None] >> np.arange(images) & 1
-    return np.random.default_rng(0).integers(2, size=(DRAWS, images), dtype=np.uint8)
+        return np.arange(2**groups)[:, None] >> np.arange(groups) & 1
+    return np.random.default_rng(0).integers(2, size=(DRAWS, groups), dtype=np.uint8)

@@ -141,7 +141,7 @@ class ImageResult(models.Model):
     map_key = models.CharField(max_length=64, db_index=True, help_text="The method and the scene")
     scores_key = models.CharField(max_length=64, db_index=True, help_text="Those, and the truth")
     scores = models.JSONField(help_text="By metric, without the undefined ones")
-    histogram = models.JSONField(null=True, help_text="From which its curves are drawn")
+    histogram = models.BinaryField(null=True, help_text="From which its curves are drawn")
     seen = models.BooleanField(default=False, help_text="The model was trained or selected on it")
 
     class Meta:

@@ -4,7 +4,7 @@ from scipy import stats
 
 from benchmarks.oracles.cases import with_masks
 from modeling.metrics.objects import score_image, summarise
-from modeling.metrics.scores import Image, Scores, compare
+from modeling.metrics.scores import Image, Scores, compare, packed
 from modeling.metrics.statistics import bootstrap_interval, paired_test
 
 
@@ -32,6 +32,20 @@ def test_the_paired_test_is_scipys(images, tolerance):
     assert paired_test(first, second).p == pytest.approx(theirs.pvalue, abs=tolerance)
 
 
+@pytest.mark.parametrize("images", [2001, 5000, 30_000])
+def test_a_large_sorted_set_gets_the_answers_of_normal_theory(images):
+    first, second = noisy(images)
+    gaps = np.sort(second - first)
+    gaps += 1.5 * stats.sem(gaps) - gaps.mean()
+    first += 100  # Groups differ in size, which must not widen the interval.
+    low, high = bootstrap_interval(first)
+    assert high - low == pytest.approx(2 * 1.96 * stats.sem(first), rel=0.1)
+    paired = paired_test(first, first + gaps)
+    assert (paired.images, paired.difference) == (images, pytest.approx(gaps.mean()))
+    assert np.array(paired.interval) / stats.sem(gaps) == pytest.approx([-0.46, 3.46], abs=0.25)
+    assert paired.p == pytest.approx(stats.ttest_1samp(gaps, 0).pvalue, abs=0.03)
+
+
 def test_pairing_finds_a_difference_that_the_two_intervals_hide():
     first, second = noisy(300)
     paired = paired_test(first, second)
@@ -47,7 +61,9 @@ def test_a_peak_is_found_again_in_each_draw_and_on_the_shared_images(key):
         return {str(seed): score_image(**with_masks()[f"{kind}-{seed}"]) for seed in seeds}
 
     def arrays(images):
-        return Scores.of(Image(n, {}, one.numbers(), one.histogram) for n, one in images.items())
+        return Scores.of(
+            Image(n, {}, one.numbers(), packed(one.histogram)) for n, one in images.items()
+        )
 
     def peak(images, *names):
         return getattr(summarise(images[name] for name in names), key)
