@@ -36,6 +36,8 @@ def weighted_f(
     # A false pixel weighs 2, less a discount of 0.5 ** (distance / 5), which is 1 on the object.
     predicted, background = around(_DISCOUNTED)
     discount: np.ndarray = cv2.distanceTransform(background, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # On small windows its last bit varies from call to call. A distance's square is whole.
+    np.sqrt(np.rint(np.square(discount, out=discount), out=discount), out=discount)
     discount *= math.log(0.5) / 5
     np.exp(discount, out=discount)
     discount *= predicted
