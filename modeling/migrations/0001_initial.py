@@ -481,7 +481,7 @@ class Migration(migrations.Migration):
                 ("scores", models.JSONField(help_text="By metric, without the undefined ones")),
                 (
                     "histogram",
-                    models.BinaryField(help_text="From which its curves are drawn", null=True),
+                    models.JSONField(help_text="From which its curves are drawn", null=True),
                 ),
                 (
                     "seen",

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from django.db import transaction
 from django.test import Client
 
@@ -50,6 +51,7 @@ def tell():
     version, evaluation = Version.objects.get(), Evaluation.objects.get()
     model, samples = TrainedModel.objects.get(), list(Sample.objects.order_by("name"))
     assert _hash(version) == version.hash
+    assert evaluation.scores().score("max_f") == pytest.approx(evaluation.overall["max_f"])
     admin, client = User.objects.get(username="admin"), Client(SERVER_NAME="localhost")
     with transaction.atomic():
         assert admin.check_password(PASSWORD)
