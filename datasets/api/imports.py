@@ -102,7 +102,8 @@ class PreviewRow(Out):
 
 
 def _batch(request: MemberRequest, import_id: int) -> ImportRow:
-    return get_object_or_404(request.dataset.imports.select_related("job"), pk=import_id)
+    imports = request.dataset.imports.select_related("job").defer("manifest")
+    return get_object_or_404(imports, pk=import_id)
 
 
 def listing_of(files: Sequence[UploadedFile]) -> list[tuple[Any, Any, int]]:

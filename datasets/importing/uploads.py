@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import zlib
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +18,11 @@ from datasets.importing.plan import UPLOADED
 from datasets.models import Dataset, Import
 from msod_site.accounts.models import User
 from msod_site.errors import UserError
+from msod_site.storage.disk import replacing
+
+_LISTED = "listed"
+"""The folder in the staging area with the manifest's sizes, in parts that are quick to read."""
+_PARTS = 256
 
 
 class Upload(Protocol):
@@ -60,7 +67,27 @@ def expect(batch: Upload, manifest: dict[str, list[int]]) -> dict[str, int]:
     batch.save()
     if is_new:  # After a restore, an earlier batch of this number may have left files.
         shutil.rmtree(batch.staging, ignore_errors=True)
+    _write_sizes(batch)
     return have
+
+
+def _write_sizes(batch: Upload) -> None:
+    parts: dict[Path, dict[str, int]] = defaultdict(dict)
+    parts |= {part: {} for part in (batch.staging / _LISTED).glob("[0-9]*")}
+    for path, (size, _) in batch.manifest.items():
+        parts[_part_with(batch, path)][path] = size
+    for part, sizes in parts.items():
+        with replacing(part) as draft:
+            draft.write_text(json.dumps(sizes))
+
+
+def _listed_size(batch: Upload, path: str) -> int | None:
+    part = _part_with(batch, path)
+    return json.loads(part.read_text()).get(path) if part.exists() else None
+
+
+def _part_with(batch: Upload, path: str) -> Path:
+    return batch.staging / _LISTED / str(zlib.crc32(ascii(path).encode()) % _PARTS)
 
 
 def manifest_of(listed: Any) -> dict[str, list[int]]:
@@ -82,11 +109,14 @@ def manifest_of(listed: Any) -> dict[str, list[int]]:
 
 
 def receive(batch: Upload, path: str, offset: int, size: int, read: Callable[[int], bytes]) -> None:
-    """Read one piece of a listed file, and write it. Sending a piece twice does no harm."""
-    if batch.stage != Import.Stage.UPLOADING or path not in batch.manifest:
+    """Read one piece of a listed file, and write it. Sending a piece twice does no harm.
+
+    Defer the batch's manifest: reading a large one takes far longer than a piece does.
+    """
+    if batch.stage != Import.Stage.UPLOADING or (whole := _listed_size(batch, path)) is None:
         raise UserError(f"{path} is not part of an upload in progress.")
     end = offset + max(size, 0)
-    if not 0 <= offset <= max(_received(batch, path), 0) or end > batch.manifest[path][0]:
+    if not 0 <= offset <= max(_received(batch, path), 0) or end > whole:
         raise UserError(f"A piece of {path} is out of place. Choose the files again to continue.")
     file = _file(batch, path)
     try:

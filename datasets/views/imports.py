@@ -43,7 +43,7 @@ def begin_upload(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 @dataset_view(Role.ADMIN, "POST")
 def upload(request: MemberRequest, dataset: Dataset, import_id: int) -> HttpResponse:
-    batch = get_object_or_404(dataset.imports, pk=import_id)
+    batch = get_object_or_404(dataset.imports.defer("manifest"), pk=import_id)
     if uploads.receive_pieces(batch, request):
         return JsonResponse({})
     uploads.check_complete(batch)

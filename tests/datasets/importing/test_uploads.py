@@ -35,6 +35,13 @@ def test_an_upload_continues_where_it_stopped_unless_the_file_changed(begin):
     assert again == {"url": url, "have": {"set/a.png": 2, "set/b.png": -1, "set/c.png": -1}}
 
 
+def test_only_the_latest_list_says_which_files_and_sizes_are_wanted(begin):
+    url = begin([["set/a.png", 2, 1], ["set/b.png", 4, 1]]).json()["url"]
+    begin([["set/a.png", 4, 2]])
+    assert send(begin, url, "set/a.png", 0, b"abcd").status_code < 300
+    assert "not part of an upload" in send(begin, url, "set/b.png", 0, b"abcd").text
+
+
 def test_a_new_upload_inherits_no_files_from_an_earlier_one_of_its_number(begin):
     begin([["a.png", 4, 1]])
     left = save(Import(pk=Import.objects.get().pk + 1).staging / "files" / "old.png", texture(1))
