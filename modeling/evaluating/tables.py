@@ -253,11 +253,12 @@ def _latex(table: Table) -> str:
             body[-1] += "[-1ex]"
             body.append(_tex_line(["", *ranges]))
     notes = _tex(" ".join([*table.remarks(), *table.source.lines()]))
+    caption = re.sub(r"^Table \d+\. ", "", table.title)  # LaTeX gives it a number of its own.
     lines = [
         r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
         r"\begin{table*}",
         r"\centering",
-        rf"\caption{{{_tex(table.title)}}}\smallskip",
+        rf"\caption{{{_tex(caption)}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
         r"\toprule",

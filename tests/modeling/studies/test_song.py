@@ -49,6 +49,7 @@ def test_one_command_makes_the_three_tables_and_a_second_reuses_every_stage(
     assert not any(row["marks"] for table in (first, second, third) for row in table["rows"])
     assert "(1 image, situation shadow)" in result["by_situation"]["shadow"]["table-2"]["title"]
     assert target.hash in (tmp_path / "table-3.tex").read_text()
+    assert r"\caption{Table" not in (tmp_path / "table-3.tex").read_text()
     assert "situation shadow" in (tmp_path / "shadow-table-1.svg").read_text()
     assert (tmp_path / "shadow-pr.pdf").read_bytes() == b"pdf"
 
