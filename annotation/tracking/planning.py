@@ -1,11 +1,14 @@
 """What importing an export would do, for the preview and for the import itself."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from annotation.gaze import matching
+from annotation.gaze.likeness import Looks
 from annotation.gaze.mapping import TRIAL, Mapped, Seen, map_recording, stimuli_of
 from annotation.gaze.reading import Recording
 from annotation.models import GazeImport, Observer, Viewing
@@ -17,6 +20,7 @@ from msod_site.errors import UserError
 
 _ASPECT_TOLERANCE = 0.02
 _USUAL_MS = (5, 60_000)
+_BEYOND_CHANCE = 3  # Two people may have a fixation or two in common.
 _PLACEMENT = 'Choose that under "Images were shown", or with --placement.'
 
 
@@ -30,6 +34,8 @@ class Changes:
     unchanged: list[Viewing]
     vacated: set[int]
     """The samples that lose a viewing."""
+    renamed: list[tuple[Seen, Viewing]]
+    """Looks that are there already, but as those of an observer with another name."""
 
 
 @dataclass
@@ -59,6 +65,12 @@ class Plan:
         if not counts["kept"]:
             raise UserError("No fixation is left to import.")
         _check_units(self.mapped)
+        for seen, old in self.changes.renamed:
+            raise UserError(
+                f"Some fixations on {self.samples[seen.stimulus]} are here already as those of "
+                f"{old.observer.pseudonym}, who had another name or group then. Give the earlier "
+                "name and group, or remove those rows."
+            )
 
     @property
     def missing_geometry(self) -> str:
@@ -82,14 +94,15 @@ class Plan:
 
     @cached_property
     def changes(self) -> Changes:
-        """A look that is there already is replaced, if other options or geometry change it."""
+        """A look that is there already is replaced, if an edit, options or geometry change it."""
         stored = Viewing.objects.filter(observer__dataset=self.dataset).select_related("observer")
         known = {viewing.fingerprint: viewing for viewing in stored}
-        changes, looks = Changes([], [], [], [], set()), list(self.mapped.viewings())
+        changes, looks = Changes([], [], [], [], set(), []), list(self.mapped.viewings())
         for seen in looks:
             # A renamed copy of a file that is named after its observer is still that observer's.
             if (old := known.get(seen.fingerprint)) and self.observers[seen.observer].pk is None:
                 self.observers[seen.observer] = old.observer
+        known |= self._edited(changes, looks, known)
         taken: dict[str, Viewing] = {}
         for seen in looks:
             if copy := taken.get(seen.fingerprint):  # A folder holds one file twice.
@@ -97,6 +110,35 @@ class Plan:
             else:
                 taken[seen.fingerprint] = self._compare(changes, seen, known.get(seen.fingerprint))
         return changes
+
+    def _edited(
+        self, changes: Changes, looks: list[Seen], known: dict[str, Viewing]
+    ) -> dict[str, Viewing]:
+        """The stored viewings that have come again in other words, by their new fingerprints."""
+        present = {seen.fingerprint for seen in looks}
+        free = {old.pk for key, old in known.items() if key not in present}
+        stored = _by_sample(old for old in known.values() if old.pk in free)
+        index = cache(lambda pk: Looks([old.rows() for old in stored[pk]]))
+        found: dict[str, Viewing] = {}
+        for seen in looks:
+            pk = self.samples[seen.stimulus].pk  # type: ignore[union-attr]
+            if seen.fingerprint in known or pk not in stored or not len(seen.values):
+                continue
+            for at, shared in index(pk).like(seen.values):
+                old, observer = stored[pk][at], self.observers[seen.observer]
+                same = observer.pk == old.observer_id or seen.observer == old.observer.pseudonym
+                if old.pk not in free or not (same or shared >= _BEYOND_CHANCE):
+                    continue
+                if not same and self.mapped.recording.names_observers:
+                    changes.renamed.append((seen, old))
+                    continue
+                free.remove(old.pk)
+                if observer.pk is None:
+                    self.observers[seen.observer] = old.observer
+                if found.setdefault(seen.fingerprint, old) != old:  # Two looks have become one.
+                    changes.emptied.append(old)
+                    changes.vacated.add(pk)
+        return found
 
     def _compare(self, changes: Changes, seen: Seen, old: Viewing | None) -> Viewing:
         new = Viewing(
@@ -109,12 +151,26 @@ class Plan:
         )
         if old is None:
             changes.new += [new] if new.values else []
-        elif (old.sample_id, old.values, old.degree) == (new.sample_id, new.values, new.degree):
+        elif (old.sample_id, old.degree) == (new.sample_id, new.degree) and _equal(old, new):
             changes.unchanged.append(old)
         else:
             (changes.changed if new.values else changes.emptied).append(new)
             changes.vacated.add(old.sample_id)
         return new
+
+
+def _by_sample(viewings: Iterable[Viewing]) -> dict[int, list[Viewing]]:
+    found = defaultdict(list)
+    for viewing in viewings:
+        found[viewing.sample_id].append(viewing)
+    return found
+
+
+def _equal(old: Viewing, new: Viewing) -> bool:
+    """A spreadsheet keeps 15 digits at most."""
+    return old.values == new.values or (
+        len(old.values) == len(new.values) and np.allclose(old.rows(), new.rows(), 0, 1e-4)
+    )
 
 
 def plan_import(dataset: Dataset, recording: Recording, choices: Choices) -> Plan:
@@ -138,6 +194,7 @@ def match_samples(
     In an export that names no stimulus, the match of "" holds for every trial that has no other.
     """
     ids = dict(dataset.samples.values_list("key", "pk"))
+    ids = {" ".join(key.split()): pk for key, pk in ids.items()} | ids  # As cells are tidied.
     earlier: dict[str, str] = {}
     for batch in dataset.gaze_imports.filter(stage=GazeImport.Stage.DONE).order_by("pk"):
         earlier |= batch.choices.get("matches", {})

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import polars as pl
 
+from annotation.gaze.matching import spelling
 from annotation.gaze.reading import eyelink, published
 from annotation.gaze.reading.detection import Detector
 from annotation.gaze.reading.events import read_table
@@ -253,10 +254,13 @@ def _joined(recordings: list[Recording]) -> Recording:
         for field in fields(Recording)
         if isinstance(getattr(first, field.name), np.ndarray)
     }
-    # Gazepoint, for one, writes the same fixations into two files.
-    same = ("observer", "stimulus", "start_ms", "x", "y", "duration_ms")
+    # Gazepoint writes the same fixations into two files, and people keep a spreadsheet's copy of
+    # an export beside it. That may have lost digits, leading zeros and the clock.
+    same = ("observer", "stimulus", "x", "y", "duration_ms")
     file = np.repeat(np.arange(len(recordings)), [len(each) for each in recordings])
     frame = pl.DataFrame({name: arrays[name] for name in same} | {"file": file})
+    spelled = {name: spelling(name) for role in same[:2] for name in frame[role].unique()}
+    frame = frame.with_columns(pl.col(same[:2]).replace(spelled), pl.col(same[2:]).round(3))
     new = frame.select(pl.col("file") == pl.min("file").over(same)).to_series().to_numpy()
     return replace(
         first,

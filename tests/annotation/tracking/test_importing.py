@@ -49,6 +49,64 @@ def test_an_export_that_a_spreadsheet_respelled_is_the_same_export(dataset, brin
     assert len(observers.find_observers(dataset, resaved)) == 1
 
 
+TRAIL = [("007", "scene", 5 + at * 7 / 3, 9 + at / 7, 100 + at * 10 / 3) for at in range(5)]
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        TRAIL[1:],
+        [*TRAIL, ("007", "scene", 50, 40, 300)],
+        [(*row[:2], *map(round, row[2:])) for row in TRAIL],
+        [("7", "C:/stimuli/scene.png", *row[2:]) for row in TRAIL],
+        [("O01", *row[1:]) for row in TRAIL[:-1]],
+    ],
+    ids=["row deleted", "row added", "rounded", "stimulus moved", "from our export"],
+)
+def test_an_export_that_was_edited_replaces_what_it_gave_before(scene, bring, edited):
+    for rows in (TRAIL, edited, edited, TRAIL):
+        bring(rows)
+        assert fresh(scene).fixations.count == len(rows)
+    assert scene.dataset.observers.count() == 1
+
+
+def test_looks_that_an_edit_joined_or_parted_count_once(scene, bring, tmp_path):
+    rows = [f"p,scene,{at // 3},{9 * at + 5},9,200" for at in range(6)]
+    for heading in ("trial", "block", "trial"):
+        text = "\n".join([f"observer,image,{heading},x,y,duration_ms", *rows])
+        (tmp_path / "trials.csv").write_text(text)
+        bring(tmp_path / "trials.csv")
+        assert fresh(scene).fixations.count == 6
+
+
+def test_a_file_that_names_nobody_may_grow(dataset, scene, bring, tmp_path):
+    other, text = add_sample(dataset, "other"), "image,x,y,duration_ms\nscene,5,6,200\n"
+    for more in ("", "other,7,8,300\n"):
+        (tmp_path / "anna.csv").write_text(text + more)
+        bring(tmp_path / "anna.csv")
+    assert (fresh(scene).fixations.count, fresh(other).fixations.count) == (1, 1)
+
+
+def test_the_same_fixations_under_another_name_are_refused_unless_by_chance(scene, bring):
+    bring(TRAIL)
+    with pytest.raises(UserError, match="here already as those of O01"):
+        bring([("S07", *row[1:]) for row in TRAIL])
+    assert bring([("S08", *TRAIL[0][1:])])["added"] == 1
+
+
+def test_a_spreadsheets_copy_adds_nothing_beside_the_export_or_after_it(scene, bring, tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    write_export(folder / "a.csv", TRAIL)
+    write_export(folder / "b.csv", [("7", "scene", *np.round(row[2:], 8)) for row in TRAIL])
+    assert bring(folder)["added"] == 5
+    assert bring(folder / "b.csv")["unchanged"] == 5
+
+
+def test_a_stimulus_may_have_odd_spaces_in_its_name(dataset, bring):
+    add_sample(dataset, name := "Screenshot  10.15\u202fAM")
+    assert bring([("p", f"{name}.png", 5, 5, 100)])["added"] == 1
+
+
 def test_two_spellings_in_one_export_are_one_observer_with_a_warning(scene, bring):
     outcome = bring([("007", "scene", 5, 5, 100), ("7", "scene", 9, 9, 200)])
     assert (outcome["observers"], fresh(scene).fixations.observers) == (1, 1)
