@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from datasets.formats.refusals import naming
 from datasets.formats.roles import Roles
-from datasets.formats.table_rows import Line, text_lines
+from datasets.formats.table_rows import Line, text_lines, tidy
 from datasets.formats.text import text_of
 from datasets.names import fold, unpadded
 from msod_site.errors import UserError
@@ -26,6 +26,9 @@ _NAME_HEADINGS = (
     *("images", "img", "rgb", "rgbpath", "file", "filepath", "path", "imageid", "sampleid", "id"),
 )
 _SUBSET_HEADINGS = ("subset", "split", "set", "partition")
+_UNNAMED_COLUMN = (["", "0"], ["", "x"], ["", "V1"])  # As pandas and R head it, after row numbers.
+_COUNTED = re.compile(r'"?(\d+)("?[,;\s]+)(.+)')
+_FILE = re.compile(r"\.[a-z]{3,4}\b", re.IGNORECASE)
 
 
 @lru_cache
@@ -68,6 +71,8 @@ def read_lists(
     index, members = _Index(samples), dict[str, str]()
     for file_name, data in files.items():
         with naming(file_name):
+            if Path(file_name).suffix.lower() in (".xlsx", ".xls", ".ods"):
+                raise UserError("A workbook can't be a list. Save its sheet as CSV.")
             for name, subset in _listed(_rows(Path(file_name), text_of(data)), index):
                 if members.setdefault(name, subset) != subset:
                     raise UserError(f"{name} is also listed for {members[name]}. Keep it in one.")
@@ -96,7 +101,7 @@ def _rows(file: Path, text: str) -> Iterator[_Row]:
         yield from (
             _Row(at, line, subset) for at, line in enumerate(lines, 1) if line.strip(',;" ')
         )
-    named = _column(header, _NAME_HEADINGS)
+    named = _name_column(header)
     for row in rows:
         cells: dict[int | None, str] = dict(enumerate(row.cells))
         said = subset if stated is None else subset_of(cells.get(stated, ""))
@@ -106,7 +111,12 @@ def _rows(file: Path, text: str) -> Iterator[_Row]:
 
 
 def _is_header(line: Line) -> bool:
-    return _column(line, _NAME_HEADINGS) is not None
+    return _name_column(line) is not None
+
+
+def _name_column(line: Line) -> int | None:
+    unnamed = line.number <= 1 and line.cells in _UNNAMED_COLUMN
+    return 1 if unnamed else _column(line, _NAME_HEADINGS)
 
 
 def _column(header: Line, wanted: Sequence[str]) -> int | None:
@@ -120,7 +130,10 @@ def _listed(rows: Iterable[_Row], index: "_Index") -> Iterator[tuple[str, str]]:
         found = index.find(line)
         if len(found) > 1:
             names = ", ".join(sorted(found)[:4])
-            raise UserError(f'Line {number}, "{line[:80]}", could be any of {names}. Name one.')
+            raise UserError(
+                f'Line {number}, "{line[:80]}", could be any of {names}. Name one on each line, '
+                'or give a CSV table with the heading "name" over their column.'
+            )
         if not found and not line.startswith("#"):
             unknown.append(f'line {number}, "{line[:80]}"')
         yield from ((name, subset) for name in found)
@@ -132,8 +145,6 @@ def _listed(rows: Iterable[_Row], index: "_Index") -> Iterator[tuple[str, str]]:
 
 
 def _first_fields(line: str) -> Iterator[str]:
-    """A name may hold spaces and commas, so the whole line is tried before any part of it."""
-    yield line
     yield re.split("[,;\t]", line)[0]
     word, _, rest = line.partition(" ")
     if file := re.match(r".*?\.[a-z]{3,4}(?= )", line, re.IGNORECASE):
@@ -148,24 +159,51 @@ class _Index:
         self._folders: dict[str, dict[str, str]] = defaultdict(dict)
         self._numbered: dict[str, set[str]] = defaultdict(set)
         for name, folder, stem in samples:
-            for key in (fold(name), stem):
+            for key in (fold(name), stem, fold(tidy(name))):
                 self._folders[key][name] = fold(f"/{folder}")
             if stem.isdecimal():
                 self._numbered[unpadded(stem)].add(name)
 
     def find(self, line: str) -> list[str]:
+        """A name may hold spaces and commas, so the whole line is tried before any part of it."""
+        if re.fullmatch(r"\d\.\d{7,}e\+0[0-7]", line):  # As NumPy and MATLAB save a number.
+            line = str(float(line))
+        if whole := self._named(line) or list(self._numbered.get(unpadded(line), ())):
+            return whole
+        if not (counted := _COUNTED.fullmatch(line)):
+            return self._in_fields(line)
+        # The number is a sample's name, or else it only counts the rows.
+        number, gap, rest = counted.groups()
+        first, later = self._named(number), self._named(rest) or self._in_fields(rest)
+        if not _FILE.search(rest):
+            return list({*first, *later}) if first or not rest.strip('"').isdecimal() else []
+        if gap == " ":  # "3 pond.png" is never "pond".
+            return self._in_fields(line)
+        is_its_mask = re.search(rf"(?<![^/\\]){number}\D", rest)
+        return first if is_its_mask and (not later or {*first} & {*later}) else later
+
+    def _in_fields(self, line: str) -> list[str]:
+        """By the first field. Later ones may give a mask or a class, but no other sample."""
         for field in _first_fields(line):
-            folder, file = posixpath.split(field.strip(" \"'").replace("\\", "/"))
-            bare = re.sub(r"\.[a-z]\w{1,4}$", "", file, flags=re.IGNORECASE)
-            placed = self._roles.place(folder, bare)
-            # In "a.jpg gt/a.png" the last slash is the mask's, and says nothing of the image.
-            if re.search(r"\.[a-z]{3,4}[ ,;]", folder, re.IGNORECASE):
-                continue
-            for stem, within in ((file, folder), (bare, folder), (placed.stem, placed.folder)):
-                if namesakes := self._folders.get(fold(stem)):
-                    said = [fold(f"/{one}") for one in (within, placed.folder) if one]
-                    there = [name for name, own in namesakes.items() if own.endswith(tuple(said))]
-                    exact = [name for name in namesakes if fold(name) == fold(stem)]
-                    return there or exact or list(namesakes)
-        # Only as the whole line: a first field such as 7 may just count the rows.
-        return list(self._numbered.get(unpadded(line), ()))
+            if found := self._named(field):
+                rest = re.split(r"[,;\t]|(?<=\.\w{3}) |(?<=\.\w{4}) ", line[len(field) :].strip())
+                parts = {part for one in rest if one for part in _first_fields(one)}
+                later = (self._named(one) for one in parts if not one.strip(' "').isdecimal())
+                others = [name for names in later if not {*names} & {*found} for name in names]
+                return list({*found, *others})
+        return []
+
+    def _named(self, field: str) -> list[str]:
+        folder, file = posixpath.split(field.strip(" \"'").replace("\\", "/"))
+        bare = re.sub(r"\.[a-z]\w{1,4}$", "", file, flags=re.IGNORECASE)
+        placed = self._roles.place(folder, bare)
+        # In "a.jpg gt/a.png" the last slash is the mask's, and says nothing of the image.
+        if re.search(r"\.[a-z]{3,4}\"?[ ,;\t]", folder, re.IGNORECASE):
+            return []
+        for stem, within in ((file, folder), (bare, folder), (placed.stem, placed.folder)):
+            if namesakes := self._folders.get(fold(stem)):
+                said = [fold(f"/{one}") for one in (within, placed.folder) if one]
+                there = [name for name, own in namesakes.items() if own.endswith(tuple(said))]
+                exact = [name for name in namesakes if fold(name) == fold(stem)]
+                return there or exact or list(namesakes)
+        return []

@@ -55,7 +55,7 @@ def _check_size(size: int) -> None:
         )
 
 
-def _tidy(cell: str) -> str:
+def tidy(cell: str) -> str:
     """Without invisible characters, odd spaces, or a guard against being read as a number."""
     cell = " ".join(unicodedata.normalize("NFC", cell.translate(_PLAIN)).split())
     if cell.startswith('="') and cell.endswith('"'):
@@ -88,7 +88,12 @@ def text_lines(text: str, is_header: IsHeader) -> list[Line]:
     """`read_lines`, for text with any usual separator."""
     stated = re.match(r'"?sep=(.)"?\s*?[\r\n]', text, re.IGNORECASE)
     separator = stated[1] if stated else _separator(text, is_header)
-    return _checked(_from_header(list(_split(text, separator)), is_header), separator)
+    lines = _from_header(list(_split(text, separator)), is_header)
+    # R's write.table numbers the rows, in quotation marks, and gives that column no heading.
+    wider = {len(line.cells) - len(lines[0].cells) for line in lines[1:]} == {1}
+    if wider and len(re.findall(r'(?m)^"\d+"', text)) == len(lines) - 1:
+        lines[0].cells.insert(0, "")
+    return _checked(lines, separator)
 
 
 def _separator(text: str, is_header: IsHeader) -> str:
@@ -97,7 +102,7 @@ def _separator(text: str, is_header: IsHeader) -> str:
 
     def width(separator: str) -> int:
         lines = (
-            Line(0, [_tidy(cell).strip('"') for cell in line.split(separator)]) for line in opening
+            Line(0, [tidy(cell).strip('"') for cell in line.split(separator)]) for line in opening
         )
         return max((line.filled for line in lines if is_header(line)), default=0)
 
@@ -112,7 +117,7 @@ def _split(text: str, separator: str) -> Iterator[Line]:
         for cells in reader:
             if reader.line_num > number and _swallowed_rows(cells, separator):
                 raise csv.Error
-            yield Line(number, [_tidy(cell) for cell in cells])
+            yield Line(number, [tidy(cell) for cell in cells])
             number = reader.line_num + 1
     except csv.Error:
         raise UserError(f"Line {number} opens a quotation mark. Close or remove it.") from None
@@ -165,7 +170,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, list[Line]]]:
         rows: dict[int, dict[int, str]] = {}
         for (row, column), cell in sheet._cells.items():
             if cell.value is not None:
-                rows.setdefault(row, {})[column] = _tidy(_as_text(cell.value))
+                rows.setdefault(row, {})[column] = tidy(_as_text(cell.value))
         for merged in sheet.merged_cells.ranges:
             value = rows.get(merged.min_row, {}).get(merged.min_col, "")
             for row in range(merged.min_row + 1, merged.max_row + 1):
