@@ -1,6 +1,7 @@
 """What a file's path says about it: its role, its sample's name, and which folder that is in."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -105,9 +106,8 @@ class Roles:
 
     def _read_name(self, stem: str) -> tuple[str, str]:
         for word, role in self._words.items():
-            if match := re.search(
-                rf"(^|[-_. ]+|(?<=\d)(?=\D)){re.escape(word)}$", stem, re.IGNORECASE
-            ):
+            either = "|".join(re.escape(unicodedata.normalize(to, word)) for to in ("NFC", "NFD"))
+            if match := re.search(rf"(^|[-_. ]+|(?<=\d)(?=\D))({either})$", stem, re.IGNORECASE):
                 return role, stem[: match.start()]
         role, rest = _strip_suffix(stem)
         if role == "mask":  # 0001_rgb_mask

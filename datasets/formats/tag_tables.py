@@ -21,6 +21,10 @@ _NAME_HEADINGS = [
     if thing + detail
 ]
 _FILE_SUFFIXES = IMAGE_SUFFIXES | {".hdr", ".mat", ".npy", ".npz", ".raw", ".img", ".dat"}
+# What pandas, readr and R call the row numbers of a table that they saved and then read again.
+_ROW_NUMBERS = re.compile(r"(unnamed: \d+|\.\.\.\d+|x)(\.\d+)?")
+# An export's table calls these facets so, since its own columns have their names.
+_EXPORTED = {"tag.name": "name", "tag.subset": "subset"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|(ref|value|div/0|num|null|spill)!|name\?)")
 
 
@@ -97,9 +101,12 @@ def read_tag_table(path: Path) -> TagTable:
             raise UserError(f"Line {header.number} has two “{heading}” columns. Rename one.")
     # A second column of names or ids would be a facet with a value for every sample.
     facets = {
-        at: heading
+        at: _EXPORTED.get(heading, heading)
         for at, heading in enumerate(headings)
-        if heading and _bare(heading) not in _NAME_HEADINGS
+        if heading
+        and _bare(heading) not in _NAME_HEADINGS
+        and f"tag.{heading}" not in headings
+        and not (at < name_column and _ROW_NUMBERS.fullmatch(heading))
     }
     rows = []
     for line in body:

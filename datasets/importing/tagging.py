@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -38,10 +39,10 @@ class Tagging:
         return self._guessed(item) | present | self.rule.tags | self.by_name.get(item.name, {})
 
     def _guessed(self, item: Item) -> dict[str, str]:
-        folders = [
-            part for part in f"{self.root_name}/{item.capture.folder}".lower().split("/") if part
-        ]
-        prefix = re.match(r"([^\W\d_]+)[-_. \d]", item.capture.stem.lower())
+        path = f"{self.root_name}/{item.capture.folder}/{item.capture.stem}"
+        *folders, stem = unicodedata.normalize("NFC", path).lower().split("/")
+        folders = list(filter(None, folders))
+        prefix = re.match(r"([^\W\d_]+)[-_. \d]", stem)
         prefixes = [prefix[1]] if prefix else []
         asked = {self.rule.folder_facet: folders, self.rule.prefix_facet: prefixes}
         guessed: dict[str, str] = {}

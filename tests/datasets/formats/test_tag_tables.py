@@ -35,6 +35,8 @@ def read(tmp_path):
         'situation,site,id\nlight,Zürich,="00013"\nshadow,,C:\\data\\RGB\\café_rgb.png\n',
         unicodedata.normalize("NFD", CLEAN),
         CLEAN + CLEAN,
+        ",Unnamed: 0,name,situation,site\n0,0,13,light,Zürich\n1,1,café,shadow,\n",
+        '"X" "name" "situation" "site"\n"1" 1 13 "light" "Zürich"\n"4" 4 "café" "shadow" NA\n',
         CLEAN.replace("shadow,", "shadow,NA"),
     ],
 )
@@ -42,6 +44,11 @@ def test_a_table_reads_the_same_however_it_was_typed(read, text):
     table = read(text)
     assert table.facets == ["situation", "site"]
     assert (table.match(SAMPLES).tags, table.match(SAMPLES).problems) == (TAGS, [])
+
+
+def test_an_exports_table_gives_back_the_facets_that_it_renamed(read):
+    table = read("name,subset,tag.name,tag.subset\n13,train,oak,pilot\n")
+    assert table.match(SAMPLES).tags == {"00013": {"name": "oak", "subset": "pilot"}}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])

@@ -1,3 +1,5 @@
+import unicodedata
+
 import openpyxl
 import pytest
 
@@ -25,6 +27,16 @@ def test_a_facet_can_take_every_folder_as_a_value(ingest, dataset, tmp_path):
     ingest(folder_facet="site", tags={"scene": "outdoor"})
     assert tags_of(dataset) == {"1": {"site": "orchard", "scene": "outdoor"}}
     assert tags.vocabulary(dataset)["site"] == ["orchard"]
+
+
+def test_accents_as_macos_saves_them_give_the_same_tags_and_roles(ingest, dataset, tmp_path):
+    for form, number in (("NFC", 1), ("NFD", 2)):
+        for ending in ("", "_caméra"):
+            path = unicodedata.normalize(form, f"forêt/été_{number}{ending}.png")
+            save(tmp_path / path, texture(number))
+    ingest(folder_facet="site", prefix_facet="season", words={"caméra": "nir"})
+    both = {"site": "forêt", "season": "été"}
+    assert tags_of(dataset) == {"été_1": both, "été_2": both}
 
 
 def test_importing_again_keeps_a_tag_that_was_corrected(ingest, dataset, tmp_path):
