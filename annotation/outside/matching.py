@@ -1,8 +1,10 @@
 """Which sample each drawing is of, and its pixels on that sample's grid."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -22,6 +24,8 @@ from msod_site.storage import blobs
 _EXTENSION = re.compile(r"\.[a-z]\w{1,4}$")
 # Label Studio puts a hash before an uploaded file's name, and Roboflow one after it.
 _DECORATION = re.compile(r"^[0-9a-f]{8}-|_(jpe?g|png)\.rf\.\w+$|[-_](rgb|mask|gt|labels?)$")
+_UPLOADED = re.compile(r"[0-9a-f]{8}-(.+)")
+_ROLE_FOLDERS = ("..", "rgb", "images", "jpegimages", "annotations", "labels", "segmentationclass")
 
 
 class Pair(NamedTuple):
@@ -73,12 +77,35 @@ class Names:
         problems += [Problem(one.image, twice) for one, pk in pairs if counts[pk] > 1]
         return [pair for pair in pairs if counts[pair.sample_id] == 1], problems
 
-    def _sample_of(self, drawing: Drawing) -> int:
-        stem, folders = _place(drawing.image)
+    @cached_property
+    def _as_uploaded(self) -> dict[str, dict[int, _Known]]:
+        """Label Studio makes "my photo (1)" into "my_photo_1", and drops decomposed accents."""
+        found: dict[str, dict[int, _Known]] = defaultdict(dict)
+        for name, samples in self._by_name.items():
+            for spelled in {name, unicodedata.normalize("NFD", name)}:
+                found[fold(re.sub(r"[^-\w.]", "", spelled.replace(" ", "_")))] |= samples
+        return found
+
+    def _called(self, stem: str) -> dict[int, _Known]:
         found = self._by_name.get(stem) or self._by_name.get(_DECORATION.sub("", stem))
+        if not found and (uploaded := _UPLOADED.fullmatch(stem)):
+            found = self._as_uploaded.get(uploaded[1])
+        return found or {}
+
+    def _sample_of(self, drawing: Drawing) -> int:
+        (stem, folders), (file, beside) = _place(drawing.image), _place(drawing.file)
+        found = self._called(stem)
+        # labelme names a file after its image. Renaming both leaves the old name inside.
+        if drawing.format == "labelme" and (own := self._by_name.get(file)):
+            if found and found.keys().isdisjoint(own):
+                raise UserError(
+                    f"{drawing.file} is named after another sample than its imagePath. "
+                    "Correct the one that is wrong."
+                )
+            found = found or own
         if not found:
             raise UserError("No sample has this name. Import the images first.")
-        folders = [name for name in folders if name not in ("rgb", "images", "jpegimages")]
+        folders = _telling(folders) or _telling(beside)
         shared = {pk: _in_common(each.folders, folders) for pk, each in found.items()}
         best = [found[pk] for pk, count in shared.items() if count == max(shared.values())]
         if len(best) > 1:
@@ -89,6 +116,10 @@ class Names:
         if size not in ((0, 0), best[0].size) and (drawing.upright or size[::-1] != best[0].size):
             raise _wrong_size(size, best[0].size)
         return best[0].pk
+
+
+def _telling(folders: list[str]) -> list[str]:
+    return [name for name in folders if name not in _ROLE_FOLDERS]
 
 
 def _in_common(first: list[str], second: list[str]) -> int:

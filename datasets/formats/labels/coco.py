@@ -20,7 +20,7 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
     """`find` gives the file that a panoptic annotation names."""
     panoptic = any("segments_info" in each for each in content["annotations"])
     drawings = {
-        str(image["id"]): Drawing(
+        _id(image["id"]): Drawing(
             "COCO panoptic" if panoptic else "COCO",
             str(image["file_name"]),
             *image_size(image["height"], image["width"]),
@@ -29,17 +29,16 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
     }
     if len(drawings) < len(content["images"]):
         raise UserError("Several of its images have the same id.")
-    # Converters write an id as a number in one place and as text in another.
-    categories = {str(each["id"]): each for each in content.get("categories", [])}
+    categories = {_id(each["id"]): each for each in content.get("categories", [])}
 
     def region(annotation: Json, patch: Callable[[], Patch], group: int, suffix: str) -> Region:
-        number = str(annotation["category_id"])
+        number = _id(annotation["category_id"])
         category = categories.get(number, {"name": f"class {number}"})
         stuff = not category.get("isthing", True)
         return Region(class_name(category["name"]) + suffix, patch, group, stuff)
 
     for at, annotation in enumerate(content["annotations"]):
-        if (drawing := drawings.get(str(annotation["image_id"]))) is None:
+        if (drawing := drawings.get(_id(annotation["image_id"]))) is None:
             raise UserError(f"An annotation is of image {annotation['image_id']}, which it lacks.")
         with naming(drawing.image):
             if panoptic:
@@ -53,6 +52,11 @@ def read_coco(content: Json, find: Callable[[str], Path]) -> list[Drawing]:
             parts = _parts(annotation, drawing.height, drawing.width)
             drawing.regions += [region(annotation, patch, at, suffix) for patch in parts]
     return list(drawings.values())
+
+
+def _id(value: object) -> str:
+    """Converters write an id as 7 in one place, and as "7" or 7.0 in another."""
+    return str(value).removesuffix(".0")
 
 
 def _parts(annotation: Json, height: int, width: int) -> Iterator[Callable[[], Patch]]:

@@ -26,9 +26,10 @@ CAT, DOG = box(), box(top=30, left=40, size=10)
 def labels(dataset, tmp_path):
     """Runs the command on a file of this content."""
 
-    def run(content, *options):
-        path, out = tmp_path / "labels.json", io.StringIO()
+    def run(content, *options, name="labels.json"):
+        (path := tmp_path / name).parent.mkdir(exist_ok=True)
         path.write_text(content if isinstance(content, str) else writers.coco(content))
+        path, out = tmp_path if "/" in name else path, io.StringIO()
         call_command("labels", path, f"--dataset={dataset.name}", "--json", *options, stdout=out)
         return json.loads(out.getvalue())
 
@@ -75,6 +76,34 @@ def test_what_cannot_be_placed_is_listed_with_the_reason(dataset, labels):
     assert "more than once" in reasons["b.png"]
     assert "NIR" in reasons["c_nir.png"]
     assert not Mask.objects.exists()
+
+
+def outlined(image):
+    return writers.labelme({"label": "cat", "points": writers.SQUARE}, image=image)
+
+
+def test_a_labelme_file_that_was_renamed_never_labels_another_sample(dataset, labels):
+    first, _ = add_sample(dataset, "1"), add_sample(dataset, "2")
+    (problem,) = labels(outlined("2.jpg"), name="1.json")["problems"]
+    assert "named after another sample" in problem["reason"]
+    labels(outlined("IMG_0042.jpg"), name="1.json")
+    assert Mask.objects.get().sample == first
+
+
+def test_a_label_files_own_folder_tells_namesakes_apart(dataset, labels):
+    for folder in ("day", "night"):
+        add_sample(dataset, name := f"{folder}_x")
+        Sample.objects.filter(name=name).update(stem="x", folder=f"/captures/{folder}")
+    labels(outlined("x.jpg"), name="night/x.json")
+    assert Mask.objects.get().sample.name == "night_x"
+
+
+@pytest.mark.parametrize("uploaded", ["caf%C3%A9_1.jpg", "cafe_1.jpg"])
+def test_a_name_that_label_studio_tidied_finds_its_sample(dataset, labels, uploaded):
+    add_sample(dataset, "café (1)")
+    region = {"rle": writers.brush(CAT), "brushlabels": ["cat"]}
+    content = writers.label_studio(region, image=f"/data/upload/3/0a1b2c3d-{uploaded}")
+    assert labels(content)["added"] == 1
 
 
 def test_a_mistyped_class_is_refused_with_the_real_ones(labels):

@@ -48,6 +48,7 @@ def everything(drawing):
         coco_with(segmentation={"size": [48, 64], "counts": writers.run_lengths(box().T.ravel())}),
         coco_with(segmentation=[np.ravel(SQUARE).tolist()]),
         coco_with(image_id="0", category_id="0"),
+        coco_with(image_id=0.0, category_id=0.0),
         coco_with(segmentation=[], bbox=[16, 12, 20, 20]),
         writers.label_studio({"rle": writers.brush(box()), "brushlabels": ["cat"]}),
         writers.label_studio({"points": PERCENT, "polygonlabels": ["cat"]}, CORNER),
