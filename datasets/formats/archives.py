@@ -134,4 +134,15 @@ def _open_zip(archive: Path) -> zipfile.ZipFile:
     try:  # macOS and Linux write UTF-8 names without the flag that says so.
         return zipfile.ZipFile(archive, metadata_encoding="utf-8")
     except UnicodeDecodeError:
-        return zipfile.ZipFile(archive)
+        return zipfile.ZipFile(archive, metadata_encoding=_code_page(archive))
+
+
+def _code_page(archive: Path) -> str:
+    """Windows writes names in its own: Western or Chinese, as for text."""
+    import chardet
+
+    with zipfile.ZipFile(archive, metadata_encoding="latin-1") as opened:
+        names = [info.orig_filename for info in opened.infolist() if not info.flag_bits & 0x800]
+    words = {word for name in names for word in re.split(r"[/.0-9]", name) if not word.isascii()}
+    data, pages = " ".join(sorted(words)).encode("latin-1"), ["cp850", "gb18030"]
+    return str(chardet.detect(data, include_encodings=pages, no_match_encoding="cp850")["encoding"])

@@ -34,6 +34,17 @@ def test_windows_separators_and_macos_litter_are_understood(tmp_path):
     assert unpacked(archive) == ["rgb/café.png"]
 
 
+@pytest.mark.parametrize(
+    ("folder", "page"), [("søndag", "cp850"), ("µm", "cp850"), ("衆果", "gbk")]
+)
+def test_names_in_a_windows_code_page_are_understood(tmp_path, folder, page):
+    stand_in = "Q" * len(folder.encode(page))
+    archive = zipped(tmp_path / "a.zip", {f"{stand_in}/a.png": "1"})
+    data = archive.read_bytes().replace(f"{stand_in}/".encode(), f"{folder}/".encode(page))
+    archive.write_bytes(data)
+    assert unpacked(archive) == [f"{folder}/a.png"]
+
+
 @pytest.mark.parametrize("name", ["../out.png", "a/../../out.png", "/out.png", "C:\\out.png"])
 def test_a_path_that_escapes_refuses_the_whole_archive(tmp_path, name):
     refused(zipped(tmp_path / "a.zip", {"fine.png": "1", name: "2"}), "leads outside its folder")
