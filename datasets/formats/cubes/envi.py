@@ -154,10 +154,10 @@ def _real(header: Header, key: str) -> float | None:
     text = header.get(key, "").lower()
     if text.lstrip("+-") in ("", "nan", "inf", "none"):
         return None
-    if (value := number(text)) is None:
+    if (value := number(re.sub(r",(?!\d{3}$)", ".", text))) is None:
         raise UserError(f'The header\'s "{key}" is "{text[:40]}", not a number.')
     return value
 
 
 def _numbers(header: Header, key: str) -> list[float | None]:
-    return [number(item) for item in re.findall(r"[^\s,;]+", header.get(key, ""))]
+    return [number(item) for item in re.findall(r"[^\s,;\[\]\"']+", header.get(key, ""))]

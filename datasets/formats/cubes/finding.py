@@ -14,6 +14,7 @@ from datasets.formats.images import IMAGE_SUFFIXES, read_image
 from datasets.formats.listing import is_litter, suffix_of
 from datasets.formats.masks import looks_like_mask
 from datasets.formats.refusals import refusing_damage
+from datasets.names import fold
 from msod_site.errors import UserError
 
 ARRAY_FORMATS: dict[str, Format] = {".mat": "mat", ".npy": "npy", ".npz": "npz"}
@@ -28,11 +29,11 @@ class _Listing:
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._exact = set(paths)
-        self._folded = {path.lower(): path for path in sorted(self._exact)}
+        self._folded = {fold(path): path for path in sorted(self._exact)}
 
     def find(self, stems: Iterable[str], suffixes: Iterable[str]) -> list[str]:
         wanted = [stem + suffix for stem in stems for suffix in suffixes]
-        found = (path if path in self._exact else self._folded.get(path.lower()) for path in wanted)
+        found = (path if path in self._exact else self._folded.get(fold(path)) for path in wanted)
         return list(dict.fromkeys(path for path in found if path))
 
 

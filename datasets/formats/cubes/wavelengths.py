@@ -18,6 +18,7 @@ _WAVENUMBER = r"wave ?numbers?|cm\^?-1|1/cm"
 _NOT_LENGTHS = r"index|[gm]hz"
 _LARGEST_MICROMETRES = 20
 _NUMBER = r"(\d+(?:\.\d+)?)"
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?(?!\d))")
 _WITH_UNIT = re.compile(rf"{_NUMBER}[ _]?(nm|nanomet|[uµμ]m|micromet|micron)", re.IGNORECASE)
 _BARE = re.compile(rf"\s*{_NUMBER}\s*(\(.*\))?\s*")
 
@@ -67,6 +68,7 @@ def set_wavelengths_from_names(cube: Cube, names: Sequence[str], units: str = ""
     """For names such as "Red (668 nm)" or "560.84", but not "Band 3" or "3"."""
     if "wavelengths_nm" in cube.settings or len(names) != cube.bands:
         return
+    names = [_DECIMAL_COMMA.sub(".", name) for name in names]
     stated = [_WITH_UNIT.search(name) for name in names]
     if any(stated):
         values = [m and float(m[1]) * (1 if m[2][0] in "nN" else 1e3) for m in stated]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import rasterio
 
+from datasets.formats.cubes.wavelengths import set_wavelengths_from_names
 from msod_site.errors import UserError
 from tests.datasets.formats.cubes.writers import assert_holds, found, opened, values, write_envi
 
@@ -36,6 +37,18 @@ def test_the_data_file_is_found_under_its_usual_names(tmp_path, header, data):
     assert (source.name, source.files) == ("a", (header, data))
 
 
+def test_a_header_that_was_saved_again_on_another_computer_is_understood(tmp_path):
+    write_envi(tmp_path / "é.hdr", values(), extra="reflectance scale factor = 1000,0")
+    (tmp_path / "é.hdr").rename(tmp_path / "e\u0301.hdr")
+    assert opened(tmp_path).settings == {"scale": 1e-3}
+
+
+def test_band_names_may_have_decimal_commas(tmp_path):
+    write_envi(tmp_path / "a.hdr", values(bands=2))
+    set_wavelengths_from_names(cube := opened(tmp_path), ["450,5 nm", "Band 2,850 nm"])
+    assert cube.settings["wavelengths_nm"] == [450.5, 850]
+
+
 def test_an_untidy_header_is_understood(tmp_path):
     extra = (
         "; bands = 1\ndescription = {\n lines = 3\n bands = 9 }\nWavelength  Units = Micrometers\n"
@@ -65,6 +78,7 @@ def test_an_untidy_header_is_understood(tmp_path):
         ("wavelength = {400,5,500,5}", None, "4 wavelengths for 2 bands"),
         ('wavelength units = "nm"\nwavelength = {400,5, 500,5}', [400.5, 500.5], None),
         ("band names = {Red (668 nm), NIR (0.84 um)}", [668, 840], None),
+        ("wavelength units = nm\nwavelength = {['450', '550']}", [450, 550], None),
         ("band names = {Band 1, Band 2}", None, None),
     ],
 )
