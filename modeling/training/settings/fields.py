@@ -75,16 +75,16 @@ def _parse_number(rules: Mapping[str, Any], value: Any) -> float:
     wanted = f"a multiple of {unit}" if unit else kind
     refusal = UserError(f"{rules['label']} must be {wanted} from {low} to {high}, not “{value}”.")
     try:
-        number = type(low)(str(value))
+        number = float(str(value))  # R writes 100000 as 1e+05, and pandas as 100000.0.
     except ValueError:
         raise refusal from None
-    if not low <= number <= high or (unit and number % unit):
+    if not low <= number <= high or type(low)(number) != number or (unit and number % unit):
         raise refusal
-    return number
+    return int(number) if isinstance(low, int) else number
 
 
 def _parse_bands(value: Any) -> tuple[int, ...]:
-    parts = re.findall(r"[^\s,;]+", value) if isinstance(value, str) else list(map(str, value))
+    parts = re.findall(r"[^\s,;\[\]]+", value) if isinstance(value, str) else list(map(str, value))
     numbers = all(re.fullmatch(r"[1-9][0-9]{0,5}", part) for part in parts)
     if len(parts) not in (0, 3, 4) or not numbers:
         raise UserError(

@@ -20,6 +20,11 @@ def test_text_is_read_as_people_type_it():
     assert parse_settings(QuickSettings, given) == expected
 
 
+def test_numbers_are_read_as_r_and_matlab_write_them():
+    read = parse_settings(QuickSettings, {"steps": "1e+05", "seed": 7.0, "bands": "[5 3 1]"})
+    assert repr((read.steps, read.seed, read.bands)) == "(100000, 7, (5, 3, 1))"
+
+
 def test_switches_and_choices_are_read_as_people_type_them():
     given = {"mirror": "False", "literal": "yes", "scaled_skips": "0", "optimiser": " SGD"}
     expected = RECIPES["fcn"](mirror=False, literal=True, optimiser="sgd")
