@@ -1,5 +1,6 @@
 """Saliency maps that other people's methods made, kept so that they can be evaluated."""
 
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -78,7 +79,7 @@ def add_maps(
     """Keep what `store_maps` returned. The same maps under the same name are the same set."""
     name = clean_name(name)
     if earlier := dataset.map_sets.filter(name__iexact=name).first():
-        if dict(earlier.maps.values_list("path", "sha256")) == stored:
+        if _unwrapped(dict(earlier.maps.values_list("path", "sha256"))) == _unwrapped(stored):
             return earlier
         raise UserError(
             f'There are other maps called "{earlier}". Choose another name, or remove those on '
@@ -89,6 +90,12 @@ def add_maps(
         UploadedMap(map_set=made, path=path, sha256=sha256) for path, sha256 in stored.items()
     )
     return made
+
+
+def _unwrapped(stored: Mapping[str, str]) -> dict[str, str]:
+    """Without the folder that holds them all, which zipping adds."""
+    outer = posixpath.commonpath([posixpath.dirname(path) for path in stored] or [""])
+    return {path.removeprefix(f"{outer}/"): sha256 for path, sha256 in stored.items()}
 
 
 @transaction.atomic

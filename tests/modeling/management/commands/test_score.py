@@ -35,6 +35,8 @@ def score(tmp_path):
         ("light12.png", "light12_rgb.png"),
         ("0001_sal.tif", "0001-mask.png"),
         ("v1.2.png", "v1.2_gt.png"),
+        ("0001.jpg.png", "0001.png"),
+        ("0001_DSS.png", "0001_GT.png"),
     ],
 )
 def test_files_are_paired_as_labs_name_them(score, map_name, mask_name):
@@ -49,8 +51,9 @@ def test_files_are_paired_as_labs_name_them(score, map_name, mask_name):
         ("a.png", np.dstack([MAP] * 3), np.dstack([MASK * 249 + 6] * 3)),
         ("a.png", MAP.astype(np.uint16) * 257, MASK > 0),
         ("a.tif", MAP.astype(np.float32) / 255, MASK * 255),
+        ("a.png", np.dstack([np.full_like(MAP, 255)] * 3 + [MAP]), MASK),
     ],
-    ids=["mask of 0 and 1", "three channels", "16 bits", "floats"],
+    ids=["mask of 0 and 1", "three channels", "16 bits", "floats", "opacity"],
 )
 def test_the_way_a_file_was_saved_does_not_move_the_scores(score, name, saliency, mask):
     assert score({name: saliency}, {"a.png": mask}) == score({"a.png": MAP}, {"a.png": MASK * 255})
@@ -68,6 +71,8 @@ def test_a_whole_name_wins_over_one_that_fits_without_its_suffix(score):
         ({"a.png": MAP, "a.bmp": MAP}, {"a.png": MASK}, "a.bmp and .*a.png fit .*masks"),
         ({"a.png": MAP}, {"a_gt.png": MASK, "a_mask.png": MASK}, "a_mask.png fit the map"),
         ({"a.png": texture(0)}, {"a.png": MASK}, "a.png: It is in colour"),
+        ({"a_x.png": MAP, "b.png": MAP}, {"a.png": MASK}, "no map for a.png"),
+        ({"a.png": MAP}, {"a.png": 255 - MASK * 255}, "look inverted"),
         ({"a.png": MAP}, {}, "masks holds no images"),
     ],
 )
