@@ -52,7 +52,7 @@ function commands(editor, flow) {
       ["new", "N", "New object", () => newObject(editor)],
       ["numbered", "1–9", "Choose an object", () => {}],
       ["holes", "C", "Fill holes", count(cleanup.fillHoles, "Filled", "hole")],
-      ["specks", "K", "Remove specks", count(cleanup.removeSpecks, "Removed", "speck")],
+      ["specks", "K", "Clear specks", count(cleanup.removeSpecks, "Removed", "speck")],
       ["grow", "}", "Grow", resize(cleanup.grow, "margin")],
       ["shrink", "{", "Shrink", resize(cleanup.shrink, "margin")],
       ["delete", "Delete", "Delete the object", () => editor.apply((mask) => cleanup.remove(mask, editor.label))],
