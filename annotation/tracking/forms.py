@@ -67,7 +67,7 @@ class ChoicesForm(ScreenForm):
     min_duration_ms = _number("Shortest fixation, ms")
     from_ms, to_ms = _number("From, ms after onset"), _number("Until, ms after onset")
     sigma = _number("Density map's sigma", required=True)
-    unit = _choice("In", UNITS)
+    unit = _choice("Unit", UNITS)
     group = forms.CharField(
         label="Group of observers",
         required=False,
@@ -150,7 +150,7 @@ class RuleForm(forms.Form):
     source = _choice("Objects from", SOURCES)
     percent = forms.FloatField(label="Threshold, %", min_value=1, max_value=100)
     tolerance = forms.FloatField(label="Tolerance", min_value=0)
-    unit = _choice("In", UNITS)
+    unit = _choice("Unit", UNITS)
     mode = _choice("Result", MODES)
     scope = _choice("Samples", {"": "Those without ground truth", "all": "All with fixations"})
 
