@@ -49,8 +49,8 @@ class SettingsForm(forms.ModelForm):
             "show_gaze": "People may see where observers looked",
         }
         help_texts = {
-            "guidelines": "What counts as salient. Annotators have it one key away.",
-            "adaptive": "Two first, and more, up to that number, only where they disagree.",
+            "guidelines": "What counts as salient. Annotators can open it in the editor.",
+            "adaptive": "Start with two, and add the others only where those two disagree.",
             "all_annotators": "Including those who join later.",
             "min_votes": "",
             "allow_proposals": "Quicker, but raters are then no longer independent.",
