@@ -81,6 +81,8 @@ def _advice(request: MemberRequest, dataset: Dataset, steps: dict[str, Step]) ->
     if not request.is_admin:
         if not steps["Samples"].count:
             return Advice("Samples", "wait for an admin to import samples.")
+        if request.is_reviewer:
+            return advise("Review", "settle the samples on which raters disagree.", "Go to review")
         return advise("Labelling", "draw the salient objects in your queue.", "Go to labelling")
     if not steps["Samples"].count:
         url = reverse("datasets:imports", args=[dataset.pk])
