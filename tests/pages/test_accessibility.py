@@ -39,6 +39,9 @@ UNSETTLED = """body[data-state=loading], .htmx-request, [data-chart]:empty,
     #reference:not(:has(.opblock-tag))"""
 API_REFERENCE = "/api/v1/docs"  # The whole API is one route in the URL configuration.
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+CRUSHED = """(all) => all
+    .filter((it) => it.scrollWidth > it.clientWidth + 1 || it.clientHeight > 2 * it.clientWidth)
+    .map((it) => it.textContent)"""
 
 
 def pages(client, states):
@@ -85,7 +88,14 @@ def audit(page, url):
     found += [f"dark, tablet: {each}" for each in findings(page, RULES_OF_LOOK)]
     if (excess := page.evaluate(OVERFLOW)) > 0:
         found.append(f"scrolls {excess} px sideways on a tablet")
-    return found
+    crushed = page.locator("h1, label:not(.unseen), button").evaluate_all(CRUSHED)
+    return found + [f"“{text}” has no room on a tablet" for text in crushed]
+
+
+def is_fault(line):
+    """The browser also logs an error page's own status."""
+    own = line.text.startswith("Failed to load") and line.location["url"] == line.page.url
+    return line.type == "error" and not own
 
 
 @pytest.fixture
@@ -116,7 +126,7 @@ def problems_of(server, open_page, settings):
 
     def visit(client, urls):
         page, found, errors = open_page(server), [], []
-        page.on("console", lambda line: line.type == "error" and errors.append(line))
+        page.on("console", lambda line: is_fault(line) and errors.append(line))
         if session := client.cookies.get(settings.SESSION_COOKIE_NAME):
             cookie = {"name": session.key, "value": session.value, "url": server}
             page.context.add_cookies([cookie])
@@ -140,3 +150,10 @@ def test_no_page_has_a_serious_finding(problems_of, states, admin, client_of):
     assert len(urls) > 50
     found += problems_of(client, [*urls, API_REFERENCE])
     assert not found, "\n".join(found)
+
+
+def test_no_error_page_has_a_serious_finding(problems_of, dataset, annotator, client_of):
+    client = client_of(annotator)
+    statuses = {"/join/expired/": 400, f"/datasets/{dataset.pk}/people/": 403, "/nowhere/": 404}
+    assert {url: client.get(url).status_code for url in statuses} == statuses
+    assert not problems_of(client, statuses)
