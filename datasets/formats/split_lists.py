@@ -73,7 +73,7 @@ def read_lists(
         with naming(file_name):
             if Path(file_name).suffix.lower() in (".xlsx", ".xls", ".ods"):
                 raise UserError("A workbook can't be a list. Save its sheet as CSV.")
-            for name, subset in _listed(_rows(Path(file_name), text_of(data)), index):
+            for name, subset in _listed(_rows(Path(file_name), text_of(data), index), index):
                 if members.setdefault(name, subset) != subset:
                     raise UserError(f"{name} is also listed for {members[name]}. Keep it in one.")
     if not members:
@@ -87,7 +87,7 @@ class _Row(NamedTuple):
     subset: str
 
 
-def _rows(file: Path, text: str) -> Iterator[_Row]:
+def _rows(file: Path, text: str, index: "_Index") -> Iterator[_Row]:
     table = text_lines(text, _is_header) if file.suffix.lower() in TABLES else []
     header, *rows = table or [Line(0, [])]
     stated, subset = _column(header, _SUBSET_HEADINGS), subset_of(file.stem)
@@ -96,11 +96,13 @@ def _rows(file: Path, text: str) -> Iterator[_Row]:
             "Its name must say one of train, val and test, as train.txt does. Or give a CSV table "
             "with the columns name and subset."
         )
-    if not table and subset:
-        lines = (line.strip().strip("\ufeff\u200b\x1a") for line in text.splitlines())
+    lines = [line.strip().strip("\ufeff\u200b\x1a") for line in text.splitlines()]
+    # A sample or a class may be called "image" or "rgb". No header comes after a sample.
+    if subset and stated is None and (not table or any(map(index.find, lines[: header.number]))):
         yield from (
             _Row(at, line, subset) for at, line in enumerate(lines, 1) if line.strip(',;" ')
         )
+        return
     named = _name_column(header)
     for row in rows:
         cells: dict[int | None, str] = dict(enumerate(row.cells))
@@ -149,8 +151,8 @@ def _first_fields(line: str) -> Iterator[str]:
     word, _, rest = line.partition(" ")
     if file := re.match(r".*?\.[a-z]{3,4}(?= )", line, re.IGNORECASE):
         yield file[0]
-    elif "." not in rest or posixpath.basename(word) in rest:  # "pond 2.png" is never "pond".
-        yield word
+    elif not _FILE.search(rest) or posixpath.basename(word) in rest:
+        yield word  # "pond 2.png" is never "pond".
 
 
 class _Index:

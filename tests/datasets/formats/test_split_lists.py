@@ -3,7 +3,9 @@ import pytest
 from datasets.formats.split_lists import read_lists
 from msod_site.errors import UserError
 
-SAMPLES = [(name, "", name) for name in ("0", "1", "17", "pond", "lake", "a  b", "图片（1）")]
+SAMPLES = [
+    (name, "", name) for name in ("0", "1", "17", "pond", "lake", "img", "a  b", "图片（1）")
+]
 
 
 @pytest.mark.parametrize(
@@ -12,6 +14,9 @@ SAMPLES = [(name, "", name) for name in ("0", "1", "17", "pond", "lake", "a  b",
         ("0,17.png\n1,pond.png", ["17", "pond"]),
         ("5    17.png\n6    pond.png", ["17", "pond"]),
         ("5,pond", ["pond"]),
+        ("pond\nimg\nlake", ["pond", "img", "lake"]),
+        ("pond,rgb\nlake,nir", ["pond", "lake"]),
+        ("pond 0.5\nlake 0.25", ["pond", "lake"]),
         (",0\n0,17\n1,pond", ["17", "pond"]),
         ('"","x"\n"1","17"', ["17"]),
         ("17,shadow\npond,1\nlake.png 0", ["17", "pond", "lake"]),
