@@ -18,6 +18,7 @@ from msod_site.errors import UserError
 MAX_TABLE_BYTES = 200 * 2**20  # a text file, or a workbook once unpacked
 _TITLE_ROWS = 50
 _SEPARATORS = ("\t", ";", ",", "|")
+_NO_WESTERN_WORD = re.compile(r"[\xa1-\xff]{4,20}")  # Another script's bytes, read as Windows-1252
 
 _PLAIN: dict[int, int | None] = {
     **dict.fromkeys(map(ord, "\0\x1a\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff")),
@@ -45,7 +46,11 @@ def read_lines(path: Path, is_header: IsHeader) -> list[Line]:
         raise UserError("This kind of spreadsheet can't be read. Save it as .xlsx or CSV.")
     if path.suffix.lower() == ".xlsx" or zipfile.is_zipfile(path):
         return _from_workbook(path, is_header)
-    return text_lines(text_of(path.read_bytes()), is_header)
+    data = path.read_bytes()
+    text = text_of(data)
+    if len(text) == len(data) and (garbled := _NO_WESTERN_WORD.search(text)):
+        raise UserError(f"“{garbled[0]}” is garbled text. Save the table as CSV UTF-8 or .xlsx.")
+    return text_lines(text, is_header)
 
 
 def _check_size(size: int) -> None:

@@ -29,7 +29,8 @@ def read_header(path: Path) -> Header:
     """Fields by lower-case key, without their braces."""
     if path.stat().st_size > _LARGEST_HEADER:
         raise UserError("It is too large to be an ENVI header.")
-    lines = (line.strip() for line in text_of(path.read_bytes()).splitlines())
+    unpadded = path.read_bytes().partition(bytes(4))[0]  # Some cameras fill a block with zeros.
+    lines = (line.strip() for line in text_of(unpadded).splitlines())
     content = (line for line in lines if line and not line.startswith((";", "#")))
     if not next(content, "").upper().startswith("ENVI"):
         raise UserError(

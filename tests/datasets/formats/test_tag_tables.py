@@ -61,6 +61,12 @@ def test_a_spreadsheet_in_its_own_code_page_keeps_its_letters(read, site, encodi
     assert read(f"name,site\n13,{site}\n", encoding).rows[0].tags == {"site": site}
 
 
+@pytest.mark.parametrize(("site", "encoding"), [("улица", "cp1251"), ("σκιερός", "cp1253")])
+def test_another_code_page_is_refused_and_not_stored_garbled(read, site, encoding):
+    with pytest.raises(UserError, match="UTF-8"):
+        read(f"name,site\n13,{site}\n", encoding)
+
+
 def test_a_whole_number_is_one_value_with_or_without_its_point(read):
     assert [row.tags["rig"] for row in read("id,rig\na,2\nb,2.0\nc,2.05\n").rows] == [
         "2",

@@ -111,6 +111,12 @@ def test_a_header_that_does_not_fit_is_refused_with_the_cause(tmp_path, old, new
         opened(tmp_path)
 
 
+def test_a_header_may_be_padded_with_zeros(tmp_path):
+    write_envi(path := tmp_path / "a.hdr", values())
+    path.write_bytes(path.read_bytes().ljust(1024, b"\0"))
+    assert_holds(opened(tmp_path), values(), tmp_path)
+
+
 def test_a_header_without_data_names_the_missing_file(tmp_path):
     write_envi(tmp_path / "scan.hdr", values())
     (tmp_path / "scan.raw").unlink()
