@@ -127,7 +127,9 @@ def _i2mc(samples: np.ndarray, width: int, rate: int, settings: DetectorSettings
     with warnings.catch_warnings(action="ignore"):  # Of medians of no samples.
         gaps = find_interp_wins(x, y, lost, longest, _EDGE_SAMPLES, rate, _WIDEST_BRIDGE * width)
         x, y, _ = windowed_interpolate(x, y, lost, *gaps, _EDGE_SAMPLES)
-        found = get_fixations(saccade_weights(x, y, rate), times, x, y, lost, options)
+        # A fixation weighs less than the mean plus two deviations, so still gaze needs some spread.
+        weights = saccade_weights(x, y, rate) + 1e-9 * (np.arange(len(x)) % 2)
+        found = get_fixations(weights, times, x, y, lost, options)
     starts = found["startT"] + samples[0, 0]
     return np.column_stack([found["xpos"], found["ypos"], starts, found["dur"]])
 

@@ -322,6 +322,12 @@ def test_the_detector_gives_one_answer_and_reports_its_progress(saved, monkeypat
     assert done == pytest.approx([0, 1 / 3, 1], abs=0.02)
 
 
+def test_perfectly_still_gaze_is_one_fixation(saved):
+    rows = [f"{at * 10}\t500\t400" for at in range(100)]
+    recording = read_recording(saved("\n".join(["START 0 LEFT SAMPLES", *rows])))
+    assert (recording.x.tolist(), recording.y.tolist()) == ([500], [400])
+
+
 def test_samples_too_broken_for_any_window_hold_no_fixations(saved):
     rows = [f"{at * 10}\t{500 + at % 3}\t400" for at in range(200) if at % 30 < 10]
     with pytest.raises(UserError, match="no fixations"):
