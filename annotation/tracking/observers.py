@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Avg, Count, QuerySet, Sum
+from django.db.models import Avg, Count, QuerySet
 
 from annotation.gaze import consistency
 from annotation.gaze.geometry import assumed_degree
@@ -119,16 +119,17 @@ def overview(dataset: Dataset) -> Overview:
     def make() -> bytes:
         return json.dumps([asdict(one) for one in standings(_scores(sets))]).encode()
 
-    kept = json.loads(cache.fetch(f"gaze standings {study_of(dataset).salt} {totals}", make))
+    rows = samples.filter(fixations__consistency__isnull=False)
+    state = sorted(rows.values_list("fixations__consistency__pk", flat=True))
+    key = f"gaze standings {study_of(dataset).salt} {totals} {state}"
+    kept = json.loads(cache.fetch(key, make))
     pending = totals["all"] - totals["scored"]
     return Overview(totals["all"], pending, totals["score"], [Standing(**one) for one in kept])
 
 
 def _totals(samples: QuerySet[Sample]) -> dict[str, Any]:
     row = "fixations__consistency"
-    return samples.aggregate(
-        all=Count("pk"), scored=Count(row), ids=Sum(f"{row}__pk"), score=Avg(f"{row}__score")
-    )
+    return samples.aggregate(all=Count("pk"), scored=Count(row), score=Avg(f"{row}__score"))
 
 
 def _scores(sets: QuerySet[FixationSet]) -> Iterable[_Summary]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Sum, TextField
+from django.db.models import TextField
 from django.db.models.functions import Cast
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -42,7 +42,7 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponse:
 
 def groups_in(dataset: Dataset) -> list[tuple[bool, list[int]]]:
     """`_groups`, kept until a sample changes."""
-    state = dataset.samples.filter(IN_USE).aggregate(n=Count("pk"), sum=Sum("current"))
+    state = sorted(dataset.samples.filter(IN_USE).values_list("current", flat=True))
     key = f"duplicates {dataset.pk} {dataset.created_at} {state}"
     return json.loads(cache.fetch(key, lambda: json.dumps(_groups(dataset)).encode()))
 
