@@ -1,3 +1,5 @@
+import hashlib
+
 import cv2
 import numpy as np
 import pytest
@@ -273,3 +275,8 @@ def test_real_masks_are_binary_and_seldom_look_inverted(real_data):
     masks = [read_mask(path) for folder in folders for path in (real_data / folder).glob("*.png")]
     assert all(mask.max() == 1 and not mask.all() for mask in masks)
     assert sum(map(looks_inverted, masks)) <= len(masks) / 200
+
+
+def test_a_masks_stored_bytes_never_change_since_they_enter_a_versions_hash():
+    stored = encode_mask(np.tri(48, 64, dtype=np.uint8))
+    assert hashlib.sha256(stored).hexdigest().startswith("200c5a8684b93ab3")
