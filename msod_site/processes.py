@@ -1,6 +1,5 @@
 """Keeping the site's and the worker's processes running, and stopping them together."""
 
-import gc
 import logging
 import os
 import signal
@@ -10,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from msod_site.allocation import without_collection
 from msod_site.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -23,14 +23,11 @@ def python_module(name: str, *args: object) -> list[str]:
 
 
 def start_django() -> None:
-    """Loading makes many objects and no garbage, so the collector is spared them for good."""
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "msod_site.settings"
-    gc.disable()
-    django.setup()
-    gc.freeze()
-    gc.enable()
+    with without_collection(for_good=True):
+        django.setup()
 
 
 def end_with_parent(how: signal.Signals) -> None:

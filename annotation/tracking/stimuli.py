@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datasets.formats.images import encode_png
 from datasets.imaging.views import View, render
 from datasets.models import Sample
-from msod_site.parallel import in_threads
+from msod_site.parallel import in_parts, in_threads
 
 _AT_ONCE = 500
 
@@ -34,7 +34,7 @@ def zipped_stimuli(sample_ids: list[int]) -> Iterator[bytes]:
         return f"{sample.name}.png", encode_png(render(sample.revision.scene(), View("rgb")))
 
     rows, outbox = Sample.objects.select_related("current").order_by("key"), _Outbox()
-    parts = (sample_ids[at : at + _AT_ONCE] for at in range(0, len(sample_ids), _AT_ONCE))
+    parts = in_parts(sample_ids, _AT_ONCE)
     samples = (sample for ids in parts for sample in rows.filter(pk__in=ids))
     with zipfile.ZipFile(outbox, "w") as archive:
         for name, png in in_threads(picture, samples):

@@ -1,7 +1,7 @@
 """Telling a sample that is already in the dataset from a new one with the same name."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from datasets.imaging.duplicates import fingerprint, near_groups
 from datasets.models import Dataset, GroundTruth, Import, Sample
 from datasets.names import file_safe, fold, unique_names
 from msod_site.errors import UserError
+from msod_site.parallel import in_parts
 
 _PER_QUERY = 400
 
@@ -76,13 +77,9 @@ def match(dataset: Dataset, root: Path, items: list[Item], *, by_name_alone: boo
         item.name = item.known.name if item.known else item.name or item.capture.stem
 
 
-def _in_parts(items: list[Item]) -> Iterator[list[Item]]:
-    return (items[start : start + _PER_QUERY] for start in range(0, len(items), _PER_QUERY))
-
-
 def find_namesakes(dataset: Dataset, items: list[Item]) -> None:
     samples = dataset.samples.select_related("current", "tagset").order_by("pk")
-    for part in _in_parts(items):
+    for part in in_parts(items, _PER_QUERY):
         stems = [item.stem for item in part]
         found: dict[str, dict[int, Sample]] = defaultdict(dict)
         for sample in [*samples.filter(stem__in=stems), *samples.filter(key__in=stems)]:
@@ -94,7 +91,7 @@ def find_namesakes(dataset: Dataset, items: list[Item]) -> None:
 def _find_imported_masks(items: list[Item]) -> None:
     truths = GroundTruth.objects.filter(imported_by__isnull=False).order_by("pk")
     truths = truths.exclude(imported_by__stage=Import.Stage.UNDONE)
-    for part in _in_parts(items):
+    for part in in_parts(items, _PER_QUERY):
         rows = truths.filter(sample__in=[item.known for item in part])
         latest = {
             sample: (original["sha256"], stored)

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from datasets.cameras import all_profiles
 from datasets.formats import limits
 from datasets.formats.archives import archive_stem, is_archive, unpack
@@ -24,6 +22,7 @@ from datasets.importing.outcome import Outcome, Refused, Source, stamp_of
 from datasets.importing.rule import Rule
 from datasets.importing.tagging import Tagging, plan_tags
 from datasets.models import Import
+from msod_site.allocation import reuse_image_memory
 from msod_site.errors import UserError
 from msod_site.parallel import in_threads
 from msod_site.reporting import Reporter
@@ -44,9 +43,7 @@ class Plan:
     def outcomes(self, reporter: Reporter, *, store: bool) -> Iterator[Outcome]:
         profiles = {profile.name: profile for profile in all_profiles()}
         source = Source(self.found.root, self.rule, profiles, self._paired_folders(), store)
-        # Once it has freed a block this large, glibc reuses smaller ones. Until then it hands each
-        # image's memory back to the system, and getting it again takes a tenth of an import.
-        np.empty(30 * 2**20, np.uint8)
+        reuse_image_memory()
         verb = "Importing" if store else "Checking"
         for done, outcome in enumerate(in_threads(partial(_read, source), self.items)):
             reporter.progress(done, len(self.items), f"{verb} {outcome.item.name}")

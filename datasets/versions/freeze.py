@@ -1,9 +1,7 @@
 """Making a version of a dataset as it stands."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -18,6 +16,7 @@ from datasets.versions.about import about
 from datasets.versions.draft import Draft, chosen_samples, make_draft
 from datasets.versions.rules import Choices, latest_version, resolve
 from msod_site.accounts.models import User
+from msod_site.allocation import without_collection
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job
@@ -51,17 +50,7 @@ def members_of_lists(dataset: Dataset, files: Mapping[str, bytes]) -> dict[str, 
     return read_lists(files, samples.values_list("name", "folder", "stem"))
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """The collector would spend a fifth of a large freeze rereading rows that hold no cycles."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_without_collection()
+@without_collection()  # It would spend a fifth of a large freeze rereading rows.
 def run(job: JobContext, dataset_id: int, notes: str, choices: dict[str, Any]) -> None:
     job.wait_for_turn(f"freeze {dataset_id}", "Waiting for another freeze to finish")
     dataset = Dataset.objects.get(pk=dataset_id)

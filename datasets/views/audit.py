@@ -2,15 +2,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from django.core.paginator import Paginator
-from django.http import StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 
 from datasets import audit
 from datasets.access import MemberRequest, dataset_view
 from datasets.models import Dataset, Role
 from datasets.names import file_safe
+from msod_site.downloads import streamed_download
 from msod_site.tables import csv_text
 
 PER_PAGE = 100
@@ -22,11 +21,9 @@ def page(request: MemberRequest, dataset: Dataset) -> HttpResponseBase:
     topic, text = request.GET.get("topic", ""), request.GET.get("q", "")
     entries = audit.entries(dataset, topic, text)
     if "csv" in request.GET:
-        disposition = content_disposition_header(True, f"{file_safe(dataset.name)}-audit.csv")
-        rows = entries.values_list(*COLUMNS).iterator()
-        return StreamingHttpResponse(
-            _pieces(rows), "text/csv; charset=utf-8", headers={"Content-Disposition": disposition}
-        )
+        pieces = _pieces(entries.values_list(*COLUMNS).iterator())
+        name = f"{file_safe(dataset.name)}-audit.csv"
+        return streamed_download(name, pieces, "text/csv; charset=utf-8")
     context = {
         "page": Paginator(entries, PER_PAGE).get_page(request.GET.get("page")),
         "topics": audit.Topic.choices,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,14 +19,13 @@ from modeling.metrics.scores import packed
 from modeling.models import Evaluation, ImageResult
 from modeling.training.environment import describe_environment
 from msod_site.jobs.context import JobContext
-from msod_site.parallel import in_threads
+from msod_site.parallel import in_parts, in_threads
 from msod_site.storage import blobs
 
 REVISION = 1
 """Raised whenever a metric changes, so that kept scores are worked out again."""
 SHUFFLED = "shuffled_auc"
 _LOOKED_UP = 400  # keys in one query
-Item = TypeVar("Item")
 
 
 class Scorer:
@@ -46,7 +44,7 @@ class Scorer:
     def reuse(self) -> int:
         """Copy what any evaluation found for the same method, pixels and truth. Returns a count."""
         reused = 0
-        for entries in _batches(self.unscored(self.entries), _LOOKED_UP):
+        for entries in in_parts(self.unscored(self.entries), _LOOKED_UP):
             blanks = [self._blank(entry) for entry in entries]
             kept = ImageResult.objects.filter(scores_key__in=[each.scores_key for each in blanks])
             ids = dict(kept.values_list("scores_key", "pk"))
@@ -147,7 +145,3 @@ def truth_of(entry: Entry) -> list[object]:
 
 def shape_of(entry: Entry) -> tuple[int, int]:
     return entry.revision.spec["height"], entry.revision.spec["width"]
-
-
-def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -7,7 +7,6 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from annotation import review
 from annotation.consensus import pictures
@@ -23,6 +22,7 @@ from datasets.filters import SampleFilter
 from datasets.models import Dataset, Role, Sample
 from datasets.names import file_safe
 from datasets.tiles import SIDE, Tile, sample_tiles
+from msod_site.downloads import streamed_download
 from msod_site.errors import UserError
 
 PAGE_SIZE = 25
@@ -64,10 +64,8 @@ def stimuli(request: MemberRequest, dataset: Dataset) -> StreamingHttpResponse:
     ids = list(SampleFilter(dataset, request.GET).samples().values_list("pk", flat=True))
     if not ids:
         raise UserError("There are no samples to show. Import some first.")
-    response = StreamingHttpResponse(zipped_stimuli(ids), content_type="application/zip")
     name = f"{file_safe(dataset.name)}-stimuli.zip"
-    response["Content-Disposition"] = str(content_disposition_header(True, name))
-    return response
+    return streamed_download(name, zipped_stimuli(ids), "application/zip")
 
 
 @dataset_view(Role.ADMIN, "POST")

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from datasets.formats.exports import archive, coco
 from datasets.formats.exports.contents import MANIFEST, File, FrozenSample, Options, Store, Written
 from datasets.formats.exports.croissant import croissant
@@ -16,6 +14,7 @@ from datasets.formats.exports.datasheet import datasheet
 from datasets.formats.exports.samples import SampleWriter
 from datasets.formats.refusals import naming
 from datasets.formats.split_lists import SUBSETS
+from msod_site.allocation import reuse_image_memory
 from msod_site.parallel import in_threads
 from msod_site.reporting import Reporter
 from msod_site.tables import csv_text
@@ -39,9 +38,7 @@ def export_files(
         with naming(sample.name):
             return SampleWriter(sample, options, store, scratch).write()
 
-    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh
-    # pages for each, which otherwise takes longer than compressing a mask.
-    np.empty(2**24, np.uint8)
+    reuse_image_memory()
     written: list[Written] = []
     checksums: dict[str, str] = {}
     each = in_threads if _is_heavy(samples, options) else map

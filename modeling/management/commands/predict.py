@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ from tqdm import tqdm
 from modeling.detectors import DETECTORS, FORMS, load_detector
 from modeling.predicting import holds_detector, open_file, predict_files
 from modeling.training.settings.quick import MODES
+from msod_site.allocation import without_collection
 from msod_site.commands import SiteCommand
 from msod_site.errors import UserError
 from msod_site.processes import start_django
@@ -45,13 +45,8 @@ class Command(SiteCommand):
     def run(self, **options: Any) -> dict[str, Any]:
         name, form, mode = options["model"].strip(), options["form"], options["mode"]
         name, file = (name.lower(), None) if name.lower() in DETECTORS else self._find(name)
-        # Loading torch makes many objects and no garbage. Every collection would walk them again.
-        gc.disable()
-        try:
+        with without_collection(for_good=True):  # It may load torch.
             predictor = _open(name, file, form, mode)
-        finally:
-            gc.freeze()
-            gc.enable()
         paths = predict_files(predictor, options["input"], options["out"])
         written = sum(1 for _ in tqdm(paths, unit=" images", leave=False, disable=None))
         return {"model": name, "images": written, "out": str(options["out"])}
