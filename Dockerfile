@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # PyPI's PyTorch includes CUDA. For a far smaller image without it, build with
 # --build-arg TORCH_INDEX=https://download.pytorch.org/whl/cpu

@@ -1,7 +1,4 @@
-# The first of these that MSOD runs on. PyTorch's pinned release and h5py have no build for 3.15.
-CANDIDATES := python3 python3.14 python3.13 python3.12 python3.11
-FITS := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
-PYTHON ?= $(or $(shell for p in $(CANDIDATES); do $$p $(FITS) 2>/dev/null && echo $$p && break; done),python3)
+PYTHON ?= python3.14
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -41,8 +38,8 @@ lint: .venv/installed-test .venv/installed-lint node_modules
 	$(BIN)/msod makemigrations --check --dry-run
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) $(FITS) || { echo "MSOD needs Python 3.11 to 3.14, and $(PYTHON) is not one." \
-		"Install one, or name it: make run PYTHON=/path/to/python3.14" >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' || { \
+		echo "MSOD needs Python 3.14. Install it, or name it: make run PYTHON=/path/to/python" >&2; exit 1; }
 	@echo "Installing MSOD into .venv. The first time takes a few minutes and, with CUDA, 6 GB."
 	$(PYTHON) -m venv .venv
 	$(PIP) -r requirements.txt

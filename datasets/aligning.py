@@ -152,7 +152,7 @@ def accept_confident(job: JobContext, dataset_id: int, query: str) -> dict[str, 
 def _check(matrix: Matrix) -> None:
     try:
         array = np.array(matrix, float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         array = np.zeros(0)
     if array.shape != (3, 3) or not (abs(array) < 1e7).all() or abs(np.linalg.det(array)) < 1e-6:
         raise UserError("An alignment must be an invertible 3×3 matrix.")

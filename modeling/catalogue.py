@@ -78,6 +78,6 @@ def check_kind(model: TrainedModel | None, kind: str) -> None:
         raise UserError(f"{model} {_DOES[model.kind]}. Choose a model that {_DOES[kind]}.")
 
 
-def open_model(model: TrainedModel, mode: str = "auto") -> "Predictor":
+def open_model(model: TrainedModel, mode: str = "auto") -> Predictor:
     """For jobs. A network's features go to the cache, since a dataset's images come again."""
     return open_file(blobs.local_path(model.sha256), mode, cache.fetch)

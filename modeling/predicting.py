@@ -29,7 +29,7 @@ def holds_detector(path: Path) -> bool:
     return read_header(path).get("kind") == stored.KIND
 
 
-def open_file(path: Path, mode: str = "auto", cache: Fetch = uncached) -> "Predictor":
+def open_file(path: Path, mode: str = "auto", cache: Fetch = uncached) -> Predictor:
     """Any model's file, in one of a network's modes or of a fitted detector's forms."""
     if holds_detector(path):
         return load_fitted(path, mode)
@@ -38,7 +38,7 @@ def open_file(path: Path, mode: str = "auto", cache: Fetch = uncached) -> "Predi
     return load_predictor(path, cache, mode)
 
 
-def predict_files(predictor: "Predictor", source: Path, out: Path) -> Iterator[Path]:
+def predict_files(predictor: Predictor, source: Path, out: Path) -> Iterator[Path]:
     """Write `out/NAME.png` for each image, pair or cube in `source`, and yield its path.
 
     Samples that give no map are refused together at the end, so that the rest are still written.

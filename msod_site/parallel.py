@@ -1,8 +1,8 @@
-"""Dividing work: into parts, and among the cores if it releases the GIL, as decoding does."""
+"""Using every core for work that releases the GIL, such as decoding and hashing."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -12,7 +12,9 @@ THREADS = min((os.cpu_count() or 1) + 2, 8)
 """More than the cores, since a thread that stores a file waits for the disk."""
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`map`, in order. Unlike `Executor.map` it runs only a little ahead, so it stops promptly."""
     with ThreadPoolExecutor(THREADS) as pool:
         pending: deque[Future[Result]] = deque()
@@ -25,7 +27,3 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
                 yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def in_parts(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
-    return (list(items[start : start + size]) for start in range(0, len(items), size))

@@ -26,7 +26,9 @@ class _Slot(Expression):
         return "%s", [self]
 
 
-def prepared(build: Callable[Arguments, "QuerySet[Any, Row]"]) -> Callable[Arguments, list[Row]]:
+def prepared[**Arguments, Row](
+    build: Callable[Arguments, QuerySet[Any, Row]],
+) -> Callable[Arguments, list[Row]]:
     """Make a function that builds a queryset return its rows instead.
 
     It is called once, with stand-ins for its positional arguments. So it may only pass those to
@@ -65,5 +67,5 @@ def prepared(build: Callable[Arguments, "QuerySet[Any, Row]"]) -> Callable[Argum
     return run
 
 
-def first(rows: list[Row]) -> Row | None:
+def first[Row](rows: list[Row]) -> Row | None:
     return rows[0] if rows else None

@@ -5,6 +5,8 @@ import zlib
 from importlib.metadata import distribution
 from pathlib import Path
 
+from django.utils.csp import CSP
+
 from msod_site import environment, services
 from msod_site.home import home, secret_key
 
@@ -52,6 +54,16 @@ if URL.startswith("https:"):
     SECURE_HSTS_SECONDS = 30 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
+# A page may load and run only MSOD's own files, and nothing inline.
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "img-src": [CSP.SELF, "data:", "blob:"],
+    "object-src": [CSP.NONE],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
+}
+
 INSTALLED_APPS = [
     "msod_site",  # First, so that its `changepassword` stands in front of Django's.
     "django.contrib.auth",
@@ -71,7 +83,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "msod_site.security.content_policy",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -106,7 +118,6 @@ TEMPLATES = [
 ]
 
 DATABASES = services.DATABASES
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
     "default": services.STORE,
@@ -153,7 +164,7 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"class": "msod_site.security.LogFormatter"}},
+    "formatters": {"plain": {"class": "msod_site.logs.LogFormatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},

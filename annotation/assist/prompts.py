@@ -27,7 +27,7 @@ class Prompt(NamedTuple):
     """Left, top, right, bottom."""
 
     @classmethod
-    def from_json(cls, parts: list[Any]) -> "Prompt":
+    def from_json(cls, parts: list[Any]) -> Prompt:
         clicks, box = parts
         return cls(tuple(Click(*click) for click in clicks), box and tuple(box))
 

@@ -61,7 +61,7 @@ def ask(folder: Path, key: str, prompt: prompts.Prompt | None) -> runs.Runs | No
             if not connection.poll(_ANSWER_SECONDS):
                 raise UserError("Click to segment is not answering. Try again.")
             answer = json.loads(connection.recv_bytes())
-    except (OSError, EOFError, AuthenticationError):
+    except OSError, EOFError, AuthenticationError:
         _start(folder)
         return None
     if "error" in answer:
@@ -85,14 +85,14 @@ def _start(folder: Path) -> None:
 
 
 @lru_cache(maxsize=1)
-def _model(folder: str, weights: str) -> "Sam":
+def _model(folder: str, weights: str) -> Sam:
     from annotation.assist.sam import Sam
 
     return Sam(Path(folder))
 
 
 @lru_cache(maxsize=16)
-def _embedding(sam: "Sam", key: str) -> "Embedding":
+def _embedding(sam: Sam, key: str) -> Embedding:
     if (stored := cache.get(key)) is None:
         raise KeyError(key)
     return sam.load(stored)

@@ -114,7 +114,7 @@ def submit(assignment: Assignment, write: Write) -> Draft:
                 submissions.hand_in(assignment, mask, draft.note, draft.aids, seconds)
                 draft.submitted = True
             return _store(draft)
-    except (UserError, OSError):
+    except UserError, OSError:
         with in_turn():
             _store(_updated(assignment, write))
         raise

@@ -119,7 +119,7 @@ def _others_wait() -> bool:
     return queued.filter(seen_at__lt=timezone.now() - _PATIENCE).exists()
 
 
-def _embed(job: JobContext, sam: "Sam", wanted: WantedEmbedding, folder: Path) -> None:
+def _embed(job: JobContext, sam: Sam, wanted: WantedEmbedding, folder: Path) -> None:
     key, error = cache_key(wanted.revision, folder), ""
     try:
         if cache.get(key) is None:

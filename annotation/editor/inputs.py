@@ -14,12 +14,12 @@ Value = TypeVar("Value")
 def body(request: HttpRequest) -> dict[str, Any]:
     try:
         sent = json.loads(request.body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UserError("The request is not JSON.") from None
     return of_type(sent, dict, "The request")
 
 
-def of_type(value: object, kind: type[Value], name: str) -> Value:
+def of_type[Value](value: object, kind: type[Value], name: str) -> Value:
     if not isinstance(value, kind):
         raise UserError(f"{name} is missing, or is not a {kind.__name__}.")
     return value

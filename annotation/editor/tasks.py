@@ -22,7 +22,9 @@ def describe(assignment: Assignment) -> dict[str, Any]:
     handed_in = assignment.latest_id is not None
     picture = reverse("datasets:picture", args=[sample.dataset_id, sample.current_id, "rgb"])
     # Two installations can take turns at one address, and then share the browser's storage.
-    key = salted_hmac("draft", f"{assignment.pk} {assignment.user_id} {sample.key}").hexdigest()
+    key = salted_hmac(
+        "draft", f"{assignment.pk} {assignment.user_id} {sample.key}", algorithm="sha1"
+    ).hexdigest()
     return {
         "id": assignment.pk,
         "key": key,

@@ -20,7 +20,7 @@ class Region:
     """bool (rows, columns)."""
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Region":
+    def of(cls, mask: np.ndarray) -> Region:
         left, top, width, height = cv2.boundingRect(mask.astype(bool, copy=False).view(np.uint8))
         return cls(top, left, mask[top : top + height, left : left + width] != 0)
 
@@ -38,7 +38,7 @@ class Region:
         mask[self.window] = self.pixels
         return mask
 
-    def shared(self, other: "Region") -> int:
+    def shared(self, other: Region) -> int:
         """How many pixels are in both."""
         (top, bottom), (left, right) = (
             (max(mine.start, theirs.start), min(mine.stop, theirs.stop))
@@ -52,7 +52,7 @@ class Region:
         )
         return int(np.count_nonzero(mine & theirs))
 
-    def iou(self, other: "Region") -> float:
+    def iou(self, other: Region) -> float:
         shared = self.shared(other)
         return shared / (self.area + other.area - shared)
 

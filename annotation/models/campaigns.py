@@ -66,7 +66,7 @@ class Campaign(models.Model):
         return min(self.raters, 2) if self.adaptive else self.raters
 
     @classmethod
-    def lock(cls, pk: int) -> "Campaign":
+    def lock(cls, pk: int) -> Campaign:
         """Read afresh. Call first in a transaction, in which nobody else can change it."""
         if found := _campaign(pk):
             return found[0]
@@ -74,7 +74,7 @@ class Campaign(models.Model):
 
 
 @prepared
-def _campaign(pk: int) -> "models.QuerySet[Campaign]":
+def _campaign(pk: int) -> models.QuerySet[Campaign]:
     return Campaign.objects.select_related("dataset").filter(pk=pk)
 
 
@@ -148,7 +148,7 @@ class Item(models.Model):
     def __str__(self) -> str:
         return f"{self.sample} in {self.campaign}"
 
-    def handed_in(self) -> "models.QuerySet[Assignment]":
+    def handed_in(self) -> models.QuerySet[Assignment]:
         """The assignments whose masks are in, in a steady order."""
         submitted = self.assignments.filter(status="submitted")
         return submitted.select_related("latest__mask", "user").order_by("pk")

@@ -94,7 +94,7 @@ class Viewing(models.Model):
     def __str__(self) -> str:
         return f"{self.observer} on {self.sample}"
 
-    def rows(self) -> "np.ndarray":
+    def rows(self) -> np.ndarray:
         import numpy as np
 
         return np.frombuffer(self.values, "<f8").reshape(-1, 4)

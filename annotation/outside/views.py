@@ -36,7 +36,7 @@ def _uploaded(request: MemberRequest) -> Iterator[tuple[str, IO[bytes]]]:
         return
     try:
         listing = [(str(path), int(size)) for path, size in json.loads(request.POST["listing"])]
-    except (TypeError, ValueError, OverflowError, RecursionError):
+    except TypeError, ValueError, OverflowError, RecursionError:
         raise UserError("The list of files is not a list of [path, size].") from None
     if any(size < 0 for _, size in listing) or sum(size for _, size in listing) != files[0].size:
         raise UserError("The upload is not of the size that was listed. Choose the files again.")

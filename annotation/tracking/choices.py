@@ -47,7 +47,7 @@ class Choices:
         check_size("Sigma", self.sigma, self.unit, 0.05)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Choices":
+    def from_json(cls, saved: dict[str, Any]) -> Choices:
         parts: dict[str, Any] = {
             "geometry": Geometry(**with_tuples(saved.get("geometry", {}))),
             "filters": Filters(**saved.get("filters", {})),

@@ -38,7 +38,7 @@ class Gaze:
     degree: float
 
     @classmethod
-    def on(cls, sample: Sample, left_out: list[str]) -> "Gaze":
+    def on(cls, sample: Sample, left_out: list[str]) -> Gaze:
         if sample.fixations is None:
             raise UserError("It has no fixations.")
         points = sample.fixations.points()

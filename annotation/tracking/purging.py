@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import datetime
+from itertools import batched
 from typing import Any
 
 from django.db import connection, transaction
@@ -29,7 +30,6 @@ from msod_site.accounts.models import User
 from msod_site.errors import UserError
 from msod_site.jobs.context import JobContext
 from msod_site.jobs.models import Job
-from msod_site.parallel import in_parts
 from msod_site.storage import cache
 
 GAZE_AID = "gaze"
@@ -114,7 +114,7 @@ def _rewrite(dataset: Dataset, changed: list[tuple[FixationSet, FixationSet]]) -
     bulk.save_columns([new for _, new in changed], ["sha256", "count", "observers"])
     dataset.samples.filter(fixations__count=0).update(fixations=None)
     versions: set[int] = set()
-    for sets in in_parts([old for old, _ in changed], _AT_ONCE):
+    for sets in batched([old for old, _ in changed], _AT_ONCE, strict=False):
         Consistency.objects.filter(fixations__in=sets).delete()
         FoundObjects.objects.filter(sample__fixation_sets__in=sets).delete()
         holding = Version.objects.filter(entries__fixations__in=sets).distinct()

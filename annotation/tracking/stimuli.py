@@ -3,11 +3,12 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from itertools import batched
 
 from datasets.formats.images import encode_png
 from datasets.imaging.views import View, render
 from datasets.models import Sample
-from msod_site.parallel import in_parts, in_threads
+from msod_site.parallel import in_threads
 
 _AT_ONCE = 500
 
@@ -34,7 +35,7 @@ def zipped_stimuli(sample_ids: list[int]) -> Iterator[bytes]:
         return f"{sample.name}.png", encode_png(render(sample.revision.scene(), View("rgb")))
 
     rows, outbox = Sample.objects.select_related("current").order_by("key"), _Outbox()
-    parts = in_parts(sample_ids, _AT_ONCE)
+    parts = batched(sample_ids, _AT_ONCE, strict=False)
     samples = (sample for ids in parts for sample in rows.filter(pk__in=ids))
     with zipfile.ZipFile(outbox, "w") as archive:
         for name, png in in_threads(picture, samples):

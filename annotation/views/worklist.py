@@ -40,14 +40,14 @@ class Worklist:
     campaign: Campaign | None
 
     @classmethod
-    def of(cls, request: MemberRequest) -> "Worklist":
+    def of(cls, request: MemberRequest) -> Worklist:
         show, chosen = request.GET.get("show", "review"), request.GET.get("campaign")
         if show not in LISTS:
             raise UserError(f"show must be one of {', '.join(LISTS)}.")
         return cls.named(request, show, whole_number(chosen) if chosen else None)
 
     @classmethod
-    def named(cls, request: MemberRequest, show: str, campaign_id: int | None) -> "Worklist":
+    def named(cls, request: MemberRequest, show: str, campaign_id: int | None) -> Worklist:
         known = campaigns.reviewed(request.dataset)
         campaign = None if campaign_id is None else get_object_or_404(known, pk=campaign_id)
         return cls(request, show, campaign)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple, Self
+from typing import IO, NamedTuple
 
 from datasets.formats import limits
 from datasets.formats.listing import is_litter, safe_relative
@@ -30,13 +30,11 @@ class _Member(NamedTuple):
 
 
 class _TarHeader(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        """`tarfile` reads a long name or a PAX header whole, and a negative size makes it loop."""
-        header = super().frombuf(buf, encoding, errors)
-        if header.size < 0 or (not header.isfile() and header.size > _MAX_HEADER_BYTES):
+    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
+        """The hook for subclasses. `tarfile` would read a long name or a PAX header whole."""
+        if self.size < 0 or (not self.isfile() and self.size > _MAX_HEADER_BYTES):
             raise UserError("The archive is damaged: one of its headers has an impossible size.")
-        return header
+        return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def is_archive(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Masks as PNGs whose rows have no filter, so that their pixels are just a deflated block.
 
-Masks are read and exported by the thousand. They are long runs, on which libpng's zlib takes 20
-times as long as zlib-ng to inflate, and four times as long to deflate.
+Masks are read and exported by the thousand. Undoing filters, or choosing them, would take most of
+the time.
 """
 
 import struct
@@ -11,6 +11,8 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
+
+from datasets.formats.run_deflate import deflate
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {1: 0, 3: 2}
@@ -26,11 +28,10 @@ def is_plain(data: bytes, height: int, width: int, channels: int) -> bool:
 
 
 def encode_labels(labels: np.ndarray) -> bytes:
-    """By libpng: these bytes enter versions' hashes, and zlib-ng's vary with its release."""
-    png, grey = imagecodecs.PNG, np.ascontiguousarray(labels, np.uint8)
-    return bytes(
-        imagecodecs.png_encode(grey, level=1, strategy=png.STRATEGY.RLE, filter=png.FILTER.NONE)
-    )
+    """The same bytes on every machine."""
+    rows = np.zeros((len(labels), labels.shape[1] + 1), np.uint8)
+    rows[:, 1:] = labels
+    return _png(rows, deflate(rows))
 
 
 def decode(data: bytes) -> np.ndarray:
@@ -50,11 +51,11 @@ def binary_rows(data: bytes) -> np.ndarray:
 def encode_rows(rows: np.ndarray) -> bytes:
     """What `binary_rows` gives, as an 8-bit grey PNG."""
     block: Any = rows.reshape(-1).data  # It takes any buffer, though it is typed for bytes.
-    chunks = [
-        b"IHDR" + _header(len(rows), rows.shape[1] - 1, 1),
-        b"IDAT" + imagecodecs.zlibng_encode(block, level=2),
-        b"IEND",
-    ]
+    return _png(rows, bytes(imagecodecs.zlibng_encode(block, level=2)))
+
+
+def _png(rows: np.ndarray, packed: bytes) -> bytes:
+    chunks = [b"IHDR" + _header(len(rows), rows.shape[1] - 1, 1), b"IDAT" + packed, b"IEND"]
     return _SIGNATURE + b"".join(
         (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
     )

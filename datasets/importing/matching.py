@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import batched
 from pathlib import Path
 
 from datasets.formats.images import read_image
@@ -13,7 +14,6 @@ from datasets.imaging.duplicates import fingerprint, near_groups
 from datasets.models import Dataset, GroundTruth, Import, Sample
 from datasets.names import file_safe, fold, unique_names
 from msod_site.errors import UserError
-from msod_site.parallel import in_parts
 
 _PER_QUERY = 400
 
@@ -79,7 +79,7 @@ def match(dataset: Dataset, root: Path, items: list[Item], *, by_name_alone: boo
 
 def find_namesakes(dataset: Dataset, items: list[Item]) -> None:
     samples = dataset.samples.select_related("current", "tagset").order_by("pk")
-    for part in in_parts(items, _PER_QUERY):
+    for part in batched(items, _PER_QUERY, strict=False):
         stems = [item.stem for item in part]
         found: dict[str, dict[int, Sample]] = defaultdict(dict)
         for sample in [*samples.filter(stem__in=stems), *samples.filter(key__in=stems)]:
@@ -91,7 +91,7 @@ def find_namesakes(dataset: Dataset, items: list[Item]) -> None:
 def _find_imported_masks(items: list[Item]) -> None:
     truths = GroundTruth.objects.filter(imported_by__isnull=False).order_by("pk")
     truths = truths.exclude(imported_by__stage=Import.Stage.UNDONE)
-    for part in in_parts(items, _PER_QUERY):
+    for part in batched(items, _PER_QUERY, strict=False):
         rows = truths.filter(sample__in=[item.known for item in part])
         latest = {
             sample: (original["sha256"], stored)

@@ -93,7 +93,7 @@ def _delete(ids: list[int]) -> set[int]:
     try:
         with transaction.atomic():
             Sample.objects.filter(pk__in=ids).delete()
-    except (ProtectedError, RestrictedError):
+    except ProtectedError, RestrictedError:
         half = len(ids) // 2
         return _delete(ids[:half]) | _delete(ids[half:]) if half else set()
     return set(ids)

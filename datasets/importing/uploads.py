@@ -101,7 +101,7 @@ def manifest_of(listed: Any) -> dict[str, list[int]]:
                 limits.check_file_bytes(int(size))
             if not is_litter(path):
                 manifest[path] = [int(size), int(modified)]
-    except (TypeError, ValueError, AttributeError, OverflowError):
+    except TypeError, ValueError, AttributeError, OverflowError:
         raise UserError("The list of files is not a list of [path, size, modified].") from None
     if not manifest:
         raise UserError("There are no files to upload.")
@@ -141,7 +141,7 @@ def receive_pieces(batch: Upload, request: HttpRequest) -> bool:
     try:
         listed = parsed(request.readline(2**20))
         pieces = [(str(path), int(offset), int(size)) for path, offset, size in listed]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise UserError("Each piece needs one [path, offset, size].") from None
     for piece in pieces:
         receive(batch, *piece, request.read)
@@ -151,7 +151,7 @@ def receive_pieces(batch: Upload, request: HttpRequest) -> bool:
 def parsed(text: bytes) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UserError("The request is not JSON.") from None
 
 

@@ -26,10 +26,10 @@ class FixationSet(models.Model):
     def __str__(self) -> str:
         return f"{self.count} fixations on {self.sample}"
 
-    def points(self) -> "Fixations":
+    def points(self) -> Fixations:
         from datasets.formats.fixations import decode_fixations
 
         return decode_fixations(blobs.read_bytes(self.sha256))
 
-    def density(self, shape: tuple[int, int]) -> "np.ndarray":
+    def density(self, shape: tuple[int, int]) -> np.ndarray:
         return self.points().density(shape, self.sigma)

@@ -35,7 +35,7 @@ class Mask(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("datasets:mask", args=[self.sample.dataset_id, self.pk])
 
-    def labels(self) -> "np.ndarray":
+    def labels(self) -> np.ndarray:
         from datasets.formats.masks import decode_mask
 
         return decode_mask(blobs.read_bytes(self.sha256))

@@ -85,7 +85,7 @@ class Sample(models.Model):
         return reverse("datasets:sample", args=[self.dataset_id, self.pk])
 
     @property
-    def revision(self) -> "Revision":
+    def revision(self) -> Revision:
         """The current revision. Use `select_related("current")` when reading many."""
         assert self.current is not None
         return self.current
@@ -99,7 +99,7 @@ class Revision(models.Model):
     """A sample's files and how they are read. Appended, never changed, since versions name it."""
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="revisions")
-    spec: "models.JSONField[SceneSpec]" = models.JSONField()
+    spec: models.JSONField[SceneSpec] = models.JSONField()
     originals = models.JSONField(help_text="Each file as it came: slot, name, sha256, bytes")
     fingerprints = models.JSONField(default=list, help_text="A perceptual hash per view, in hex")
     reason = models.CharField(max_length=200)
@@ -109,7 +109,7 @@ class Revision(models.Model):
     def __str__(self) -> str:
         return self.reason
 
-    def scene(self) -> "Scene":
+    def scene(self) -> Scene:
         from datasets.imaging.scene import Scene
 
         return Scene(self.spec, blobs.local_path)

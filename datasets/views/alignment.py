@@ -91,7 +91,7 @@ def fit(request: MemberRequest, dataset: Dataset, sample_id: int) -> HttpRespons
     try:
         asked = json.loads(request.body)
         band, points, targets = int(asked["band"]), asked["fixed"], asked["moving"]
-    except (ValueError, KeyError, TypeError, OverflowError):
+    except ValueError, KeyError, TypeError, OverflowError:
         raise UserError("Send a band, and its fixed and moving points.") from None
     shapes = (scene.height, scene.width), registration.own_shape(scene, band)
     return JsonResponse({"matrix": from_points(points, targets, *shapes).tolist()})
@@ -116,7 +116,7 @@ def alignable_in(dataset: Dataset) -> QuerySet[Sample]:
 def _matrices(request: MemberRequest) -> dict[int, Any]:
     try:
         return {int(band): one for band, one in json.loads(request.POST["matrices"]).items()}
-    except (ValueError, KeyError, AttributeError):
+    except ValueError, KeyError, AttributeError:
         raise UserError("Send a matrix, or null, for each band.") from None
 
 

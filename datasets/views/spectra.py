@@ -40,7 +40,7 @@ def spectrum(request: MemberRequest, dataset: Dataset, revision_id: int) -> Http
     revision = get_object_or_404(Revision, pk=revision_id, sample__dataset=dataset)
     try:
         row, column = int(request.GET["row"]), int(request.GET["column"])
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise UserError("Give a row and a column, as whole numbers.") from None
     values: list[Any] = recent_scene(revision).spectrum(row, column).tolist()
     return JsonResponse({"values": [value if math.isfinite(value) else None for value in values]})

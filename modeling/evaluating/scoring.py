@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import batched
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from modeling.metrics.scores import packed
 from modeling.models import Evaluation, ImageResult
 from modeling.training.environment import describe_environment
 from msod_site.jobs.context import JobContext
-from msod_site.parallel import in_parts, in_threads
+from msod_site.parallel import in_threads
 from msod_site.storage import blobs
 
 REVISION = 1
@@ -44,7 +45,7 @@ class Scorer:
     def reuse(self) -> int:
         """Copy what any evaluation found for the same method, pixels and truth. Returns a count."""
         reused = 0
-        for entries in in_parts(self.unscored(self.entries), _LOOKED_UP):
+        for entries in batched(self.unscored(self.entries), _LOOKED_UP, strict=False):
             blanks = [self._blank(entry) for entry in entries]
             kept = ImageResult.objects.filter(scores_key__in=[each.scores_key for each in blanks])
             ids = dict(kept.values_list("scores_key", "pk"))

@@ -95,7 +95,7 @@ def _score_files(mask_file: Path, map_file: Path, inverted: list[Path]) -> Image
         return score_image(saliency, mask)
 
 
-def pair_maps(
+def pair_maps[File: PurePath, Owner: _Named](
     maps: Sequence[File], wanted: Mapping[Owner, str], place: object
 ) -> dict[Owner, File]:
     """The map of each mask or sample in `wanted`, which gives their stems.

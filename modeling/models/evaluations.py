@@ -90,7 +90,7 @@ class Evaluation(models.Model):
         return url if self.subsets == Subset.TEST else f"{url}?subsets={quote(self.subsets)}"
 
     @property
-    def method(self) -> "Method":
+    def method(self) -> Method:
         from modeling.evaluating.methods import Method
 
         return Method(self.model, self.detector, self.maps, self.mode)
@@ -123,7 +123,7 @@ class Evaluation(models.Model):
         related = ("revision", "ground_truth__mask", "fixations", "tagset")
         return entries.select_related(*related).order_by("pk")
 
-    def scores(self) -> "Scores":
+    def scores(self) -> Scores:
         """Every image's scores as arrays. They include samples that a person may not see."""
         from modeling.metrics.scores import Image, Scores
 

@@ -62,7 +62,7 @@ class Run(models.Model):
         subsets = [Subset.TRAIN] if unchecked else [Subset.TRAIN, Subset.VAL]
         return Q(version=self.source_id, subset__in=subsets)
 
-    def parents(self) -> list[tuple[str, "TrainedModel"]]:
+    def parents(self) -> list[tuple[str, TrainedModel]]:
         """The models that shaped it, each with its part."""
         # By dataset: a version that is frozen from a pseudo-NIR dataset later has the same images.
         homes = [version.dataset_id for version in (self.source, self.target) if version]
@@ -106,7 +106,7 @@ class TrainedModel(models.Model):
     def bands(self) -> list[int]:
         return self.settings.get("bands", [])
 
-    def lineage(self) -> list["TrainedModel"]:
+    def lineage(self) -> list[TrainedModel]:
         """This model, then every model that shaped it, each once."""
         found = [self]
         for model in found:

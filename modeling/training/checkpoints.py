@@ -28,7 +28,9 @@ def load(path: Path) -> tuple[Tensors, dict[str, Any]]:
         return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
 
 
-def settings_in(header: Mapping[str, Any], kind: str, recipe: type[_Settings]) -> _Settings:
+def settings_in[_Settings: Settings](
+    header: Mapping[str, Any], kind: str, recipe: type[_Settings]
+) -> _Settings:
     """The settings of a model file, which must be of this kind. It may come from anywhere."""
     if header.get("kind") != kind:
         raise UserError(f"That model is of the kind “{header.get('kind')}”, not “{kind}”.")
@@ -38,7 +40,7 @@ def settings_in(header: Mapping[str, Any], kind: str, recipe: type[_Settings]) -
         raise UserError("The model's file does not say what its settings are.") from error
 
 
-def allocate(outline: _Network) -> _Network:
+def allocate[_Network: nn.Module](outline: _Network) -> _Network:
     """Give a network that was built on the meta device unset weights, channels last.
 
     Building it there spares the random numbers, which take seconds for VGG16.
@@ -51,7 +53,7 @@ def allocate(outline: _Network) -> _Network:
     return outline
 
 
-def fill(network: _Network, tensors: Tensors) -> _Network:
+def fill[_Network: nn.Module](network: _Network, tensors: Tensors) -> _Network:
     """Give a network a file's weights, if they are the ones that it takes."""
     wanted = network.state_dict()
     for name in sorted(wanted.keys() | tensors.keys()):

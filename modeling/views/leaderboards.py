@@ -63,6 +63,7 @@ def _page(request: MemberRequest, name: str, board: Board, **context: Any) -> Ht
     scored = Evaluation.objects.filter(version__dataset=request.dataset).values("version")
     versions = request.dataset.versions.filter(pk__in=scored).order_by("-number")
     context |= vars(board) | {"versions": versions, "here": name}
+    context["kept_choices"] = {"subsets": board.subsets}
     return render(request, f"modeling/{name}.html", context)
 
 

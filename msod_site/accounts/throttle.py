@@ -39,7 +39,7 @@ def clear(request: HttpRequest, username: str) -> None:
 
 
 def _account(username: str) -> str:
-    return salted_hmac(__name__, username.casefold()).hexdigest()
+    return salted_hmac(__name__, username.casefold(), algorithm="sha1").hexdigest()
 
 
 def _address(request: HttpRequest) -> str:

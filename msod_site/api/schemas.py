@@ -50,7 +50,7 @@ def named_by(attribute: str) -> Any:
     return staticmethod(lambda row: _text(getattr(row, attribute)))
 
 
-class Page(Out, Generic[Item]):
+class Page[Item](Out):
     count: int
     """Of the whole list."""
     next: str | None

@@ -133,7 +133,7 @@ def execute(context: JobContext) -> None:
         lifecycle.park(job.pk, context.attempt, waiting.parts)
     except (UserError, OSError) as error:
         lifecycle.fail(job.pk, context.attempt, describe(error))
-    except (OperationalError, InterfaceError):
+    except OperationalError, InterfaceError:
         raise  # The database is away or full. That costs the attempt, and not the job.
     except Exception as error:
         logger.exception("Job %s crashed", job.pk)

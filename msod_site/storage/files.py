@@ -32,7 +32,7 @@ class Damaged(UserError):
         )
 
 
-def store() -> "AtomicStorage | BucketStorage":
+def store() -> AtomicStorage | BucketStorage:
     return cast("AtomicStorage | BucketStorage", storages["default"])
 
 

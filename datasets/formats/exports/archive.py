@@ -151,7 +151,7 @@ def _check_header(header: dict[str, Any]) -> None:
             raise UserError(f"The time {moment} has no time zone.")
 
 
-def _typed(value: Any, kind: type[Value]) -> Value:
+def _typed[Value](value: Any, kind: type[Value]) -> Value:
     if not isinstance(value, kind) or "\0" in (value if isinstance(value, str) else ""):
         raise UserError(f"It has {json.dumps(value)[:60]} where it needs a {kind.__name__}.")
     return value

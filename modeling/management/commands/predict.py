@@ -72,7 +72,7 @@ class Command(SiteCommand):
         return model.name, blobs.local_path(model.sha256)
 
 
-def _open(name: str, file: Path | None, form: str, mode: str) -> "Predictor":
+def _open(name: str, file: Path | None, form: str, mode: str) -> Predictor:
     if file and not holds_detector(file):
         if form != "auto":
             raise UserError(f"{name} is a trained model. Use --mode, not --form.")

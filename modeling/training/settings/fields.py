@@ -39,7 +39,9 @@ class Settings:
 _Settings = TypeVar("_Settings", bound=Settings)
 
 
-def parse_settings(kind: type[_Settings], given: Mapping[str, Any]) -> _Settings:
+def parse_settings[_Settings: Settings](
+    kind: type[_Settings], given: Mapping[str, Any]
+) -> _Settings:
     """Settings from text or JSON values. What is missing, blank or None keeps its default."""
     known = {each.name: each for each in fields(kind)}
     if unknown := sorted(given.keys() - known.keys()):
