@@ -4,10 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 THREADS = min((os.cpu_count() or 1) + 2, 8)
 """More than the cores, since a thread that stores a file waits for the disk."""
 

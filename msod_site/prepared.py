@@ -8,13 +8,10 @@ from collections.abc import Callable
 from copy import copy
 from datetime import datetime
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, QuerySet
-
-Arguments = ParamSpec("Arguments")
-Row = TypeVar("Row")
 
 
 class _Slot(Expression):

@@ -1,14 +1,12 @@
 """Reading what the editor's page sends."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 from django.http import HttpRequest
 
 from datasets.models import Sample
 from msod_site.errors import UserError
-
-Value = TypeVar("Value")
 
 
 def body(request: HttpRequest) -> dict[str, Any]:

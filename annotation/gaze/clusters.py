@@ -98,7 +98,7 @@ def _is_backdrop(region: Region, shape: tuple[int, int]) -> bool:
 
 def _without_specks(region: Region) -> Region:
     """Each speck would gather all the fixations within the tolerance of it."""
-    pieces = cv2.connectedComponents(region.pixels.view(np.uint8))[1]
+    pieces: np.ndarray = cv2.connectedComponents(region.pixels.view(np.uint8))[1]
     areas = np.bincount(pieces.ravel())
     areas[0] = 0
     kept = Region.of((areas >= _SPECK * areas.max())[pieces])

@@ -123,7 +123,7 @@ def _telling(folders: list[str]) -> list[str]:
 
 
 def _in_common(first: list[str], second: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, first, second)))
+    return sum(takewhile(bool, map(eq, first, second, strict=False)))
 
 
 def _wrong_size(drawn: tuple[int, ...], real: tuple[int, int]) -> UserError:

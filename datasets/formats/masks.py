@@ -157,7 +157,8 @@ def _from_colours(rgb: np.ndarray, *, lossy: bool) -> np.ndarray:
             return renumbered(codes, values)
     # Half of what is near, since a dark colour may be an object as well as a bright one.
     near = cv2.dilate(distance, np.ones((9, 9), np.uint8))
-    marked = (distance > np.maximum(near // 2, max(distance.max() // 4, NEAR_BLACK))).view(np.uint8)
+    least = max(int(distance.max()) // 4, NEAR_BLACK)
+    marked = (distance > np.maximum(near // 2, least)).view(np.uint8)
     if _is_photograph(rgb, distance, marked):
         raise UserError(NOT_A_MASK)
     return marked
@@ -169,7 +170,9 @@ def _is_photograph(rgb: np.ndarray, distance: np.ndarray, marked: np.ndarray) ->
     inside, outside = cv2.erode(marked, margin) > 0, cv2.dilate(marked, margin) == 0
     if np.mean(outside & (distance >= NEAR_BLACK // 2)) > 0.02:
         return True
-    return _is_varied(rgb.reshape(-1, 3)) or (inside.mean() > 0.02 and _is_varied(rgb[inside]))
+    return _is_varied(rgb.reshape(-1, 3)) or (
+        float(inside.mean()) > 0.02 and _is_varied(rgb[inside])
+    )
 
 
 def _background(rgb: np.ndarray) -> np.ndarray:

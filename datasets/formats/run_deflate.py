@@ -1,7 +1,7 @@
 """A zlib stream (RFC 1950 and 1951) that depends on nothing but its data.
 
-A stored mask's bytes enter a version's hash, which must be the same on every machine. What a library
-writes differs between zlib and zlib-ng, and between their releases. Here a run is always its value,
+A stored mask's bytes enter a version's hash, which must be the same on every machine. What a
+library writes differs between zlib, zlib-ng and their releases. Here a run is always its value,
 then copies of the byte before, in the fixed Huffman code.
 """
 

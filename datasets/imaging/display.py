@@ -40,7 +40,7 @@ def black_and_white(plane: np.ndarray, white: float) -> tuple[float, float]:
     step = step_for(len(plane), plane.shape[1], 200)
     sparse = plane[::step, ::step].astype(np.float32)
     no_data = sparse.min(initial=_ABSOLUTE_ZERO, where=np.isfinite(sparse))  # such as -9999
-    is_fill = np.isin(sparse, (0, -1, no_data))
+    is_fill = np.isin(sparse, (0, -1, float(no_data)))
     low, high = robust_range(sparse[~is_fill])
     span = high - low
     if low < 0:

@@ -65,7 +65,7 @@ class _Sample(NamedTuple):
     mask: np.ndarray  # uint8, 255 where salient
     labels: np.ndarray
 
-    def mirrored(self) -> "_Sample":
+    def mirrored(self) -> _Sample:
         return _Sample(self.image[:, ::-1], self.mask[:, ::-1], self.labels[..., ::-1].copy())
 
 
@@ -78,7 +78,7 @@ class _Segmented(Shelved):
         image, labels = (self.shelf[self.title, index, part] for part in ("image", "labels"))
         return _Sample(image, self.shelf[self.title, index], labels)
 
-    def fill(self, examples: Sequence[Example], reporter: Reporter) -> "_Segmented":
+    def fill(self, examples: Sequence[Example], reporter: Reporter) -> _Segmented:
         for index, example in enumerate(examples):
             reporter.progress(index, len(examples), f"Segmenting the {self.title} images")
             assert example.mask

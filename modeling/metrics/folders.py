@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -36,10 +36,6 @@ _NAMED = 5
 class _Named(Protocol):
     @property
     def name(self) -> str: ...
-
-
-File = TypeVar("File", bound=PurePath)
-Owner = TypeVar("Owner", bound=_Named)
 
 
 class FolderScores(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -14,8 +14,6 @@ from modeling.training.settings.fields import Settings, parse_settings
 from msod_site.errors import UserError
 
 Tensors = dict[str, Tensor]
-_Network = TypeVar("_Network", bound=nn.Module)
-_Settings = TypeVar("_Settings", bound=Settings)
 
 
 def save(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
@@ -28,9 +26,7 @@ def load(path: Path) -> tuple[Tensors, dict[str, Any]]:
         return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
 
 
-def settings_in[_Settings: Settings](
-    header: Mapping[str, Any], kind: str, recipe: type[_Settings]
-) -> _Settings:
+def settings_in[Kind: Settings](header: Mapping[str, Any], kind: str, recipe: type[Kind]) -> Kind:
     """The settings of a model file, which must be of this kind. It may come from anywhere."""
     if header.get("kind") != kind:
         raise UserError(f"That model is of the kind “{header.get('kind')}”, not “{kind}”.")
@@ -40,7 +36,7 @@ def settings_in[_Settings: Settings](
         raise UserError("The model's file does not say what its settings are.") from error
 
 
-def allocate[_Network: nn.Module](outline: _Network) -> _Network:
+def allocate[Network: nn.Module](outline: Network) -> Network:
     """Give a network that was built on the meta device unset weights, channels last.
 
     Building it there spares the random numbers, which take seconds for VGG16.
@@ -53,7 +49,7 @@ def allocate[_Network: nn.Module](outline: _Network) -> _Network:
     return outline
 
 
-def fill[_Network: nn.Module](network: _Network, tensors: Tensors) -> _Network:
+def fill[Network: nn.Module](network: Network, tensors: Tensors) -> Network:
     """Give a network a file's weights, if they are the ones that it takes."""
     wanted = network.state_dict()
     for name in sorted(wanted.keys() | tensors.keys()):

@@ -13,7 +13,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, QueryDict
 from django.http.response import HttpResponseBase
@@ -26,7 +26,6 @@ from ninja.security import HttpBearer
 from msod_site.accounts import tokens
 from msod_site.accounts.models import User
 
-Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 PNG, JPEG, ZIP, CSV = "image/png", "image/jpeg", "application/zip", "text/csv"
 BINARY = "application/octet-stream"
 _FILE = {"schema": {"type": "string", "format": "binary"}}
@@ -71,7 +70,7 @@ class Area:
     def __init__(self, heading: str, prefix: str = "") -> None:
         self.router, self.prefix = Router(tags=[heading]), prefix
 
-    def route(
+    def route[Endpoint: Callable[..., Any]](
         self,
         line: str,
         need: Need = ANY_ACCOUNT,

@@ -3,7 +3,7 @@
 import math
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -19,7 +19,6 @@ from msod_site.errors import UserError
 LARGEST = 2**63 - 1
 Id = Annotated[int, Field(ge=1, le=LARGEST)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
-Item = TypeVar("Item")
 
 
 class In(Noted):

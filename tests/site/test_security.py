@@ -13,7 +13,7 @@ from datasets import audit, members, truth
 from datasets.catalogue import create_dataset, describe_dataset
 from datasets.models import Role
 from msod_site.accounts import first_admin, passwords
-from msod_site.security import LogFormatter
+from msod_site.logs import LogFormatter
 from msod_site.storage import blobs
 from tests.api.client import Api
 from tests.factories import add_sample, box

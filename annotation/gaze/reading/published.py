@@ -91,4 +91,6 @@ def _frame(scanpaths: Iterable[_Scanpath]) -> pl.DataFrame:
     check_row_count(sum(counts))
     texts = dict.fromkeys(("observer", "stimulus", "trial"), pl.String)
     frame = pl.DataFrame(names, texts, orient="row")[np.repeat(np.arange(len(names)), counts)]
-    return frame.with_columns(map(pl.Series, ("x", "y", "duration"), np.hstack(values)))
+    return frame.with_columns(
+        map(pl.Series, ("x", "y", "duration"), np.hstack(values), strict=True)
+    )

@@ -204,7 +204,7 @@ export class Mask extends EventTarget {
     const edit = [];
     for (let y = top; y < bottom; y++) {
       const end = y * width + right;
-      for (let at = y * width + left; at < end; ) {
+      for (let at = y * width + left; at < end;) {
         if (!(at & 3)) while (at + 4 < end && now[at >> 2] === before[at >> 2]) at += 4;
         const start = at;
         const xor = labels[at] ^ committed[at++];

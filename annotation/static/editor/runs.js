@@ -18,7 +18,7 @@ export function wordsOf(bytes) {
 export function encode(labels) {
   const words = wordsOf(labels);
   const runs = [];
-  for (let start = 0; start < labels.length; ) {
+  for (let start = 0; start < labels.length;) {
     const label = labels[start];
     let end = start + 1;
     while (end & 3 && labels[end] === label) end++;

@@ -6,7 +6,7 @@ import re
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from datasets.formats.exports.contents import (
     FORMAT,
@@ -24,7 +24,6 @@ from datasets.imaging.spec import SceneSpec
 from datasets.names import file_safe, fold, unique_names
 from msod_site.errors import UserError
 
-Value = TypeVar("Value")
 _MARK = re.compile(rb'"layout":\s*"archive"')
 _ABOUT = ("name", "description", "protocol", "licence", "citation")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from configparser import RawConfigParser
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from msod_site.errors import UserError
 
@@ -36,12 +36,7 @@ class Settings:
     )
 
 
-_Settings = TypeVar("_Settings", bound=Settings)
-
-
-def parse_settings[_Settings: Settings](
-    kind: type[_Settings], given: Mapping[str, Any]
-) -> _Settings:
+def parse_settings[Kind: Settings](kind: type[Kind], given: Mapping[str, Any]) -> Kind:
     """Settings from text or JSON values. What is missing, blank or None keeps its default."""
     known = {each.name: each for each in fields(kind)}
     if unknown := sorted(given.keys() - known.keys()):

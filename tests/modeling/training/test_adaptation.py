@@ -55,11 +55,11 @@ def test_cyclegan_learns_its_cycle_and_makes_nir_at_the_input_size(examples, tar
     train_cyclegan(
         source,
         target,
-        tiny_gan(generator="published", steps=40, width=4, learning_rate=2e-3),
+        tiny_gan(generator="published", steps=80, width=4, learning_rate=2e-3),
         space,
     )
     cycle = list(space.reporter.curve("Reconstruction loss/cycle").values())
-    assert np.mean(cycle[-5:]) < 0.7 * np.mean(cycle[:2])
+    assert np.mean(cycle[-20:]) < 0.7 * np.mean(cycle[:2])
     assert all(png.startswith(b"\x89PNG") for png in space.reporter.pictures)
     assert len(space.reporter.pictures) == 5
     pseudo = load_predictor(space.model_file).predict(source[0].scene())
