@@ -21,7 +21,7 @@ test-pages: .venv/installed-test node_modules
 test-team: .venv/installed-test
 	$(BIN)/python -m tests.team $(ARGS)
 
-# make bench ARGS="editor --json". With no ARGS it runs them all, which takes about 40 minutes.
+# make bench ARGS="editor --json". With no ARGS it runs them all, which takes about 35 minutes.
 bench: .venv/installed-test
 	@$(BIN)/python -m tests.browsing >&2
 	@$(BIN)/python -m benchmarks $(or $(ARGS),all)
