@@ -18,9 +18,11 @@ import numpy as np
 
 from benchmarks.oracles.cases import Case
 
-PACKAGES = ("pysodmetrics==1.6.2", "pysaliency==0.2.22", "setuptools<81")
+_SOD_METRICS = "pysodmetrics==1.6.2"
+_SALIENCY = ("pysaliency==0.2.22", "setuptools<81")
+PACKAGES = (_SOD_METRICS, *_SALIENCY)
 # As PySODMetrics asks, except that its scikit-image<0.26 does not build on Python 3.14.
-_ITS_NEEDS = ("numpy<2.3.5", "opencv-python-headless<5", "scikit-image", "scikit-learn")
+_SOD_METRICS_NEEDS = ("numpy<2.3.5", "opencv-python-headless<5", "scikit-image", "scikit-learn")
 FOLDER = Path(sys.prefix, "oracles")
 ANSWERS = Path(__file__).with_name("answers.json")
 _PYTHON = FOLDER / "bin" / "python"
@@ -32,7 +34,7 @@ def build() -> None:
     if stamp.exists() and stamp.read_text() == repr(PACKAGES):
         return
     venv.create(FOLDER, clear=True, symlinks=True, with_pip=True)
-    for arguments in ([*PACKAGES[1:], *_ITS_NEEDS], ["--no-deps", PACKAGES[0]]):
+    for arguments in ([*_SALIENCY, *_SOD_METRICS_NEEDS], ["--no-deps", _SOD_METRICS]):
         subprocess.run([_PYTHON, "-m", "pip", "install", "--quiet", *arguments], check=True)
     # pysaliency imports torch without declaring it. It gets ours, after all its own packages.
     packages = Path(sysconfig.get_path("purelib", vars={"base": str(FOLDER)}))
